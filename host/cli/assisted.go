@@ -17,7 +17,7 @@ import (
 // openLibrary reads the training rows only if the config draws on them, since a deployed model may have none.
 func (j *rowJob) openLibrary() (*incontext.Library, error) {
 	c, sets := *j.config, &dataset.Sets{}
-	if c.Retrieval.Examples > 0 || c.MBR.Neighbours > 0 {
+	if c.Retrieval.Examples > 0 || c.MBR.ReadsTrainingRows() {
 		c.Data.Validation, c.Data.Test = "", ""
 		var err error
 		if sets, err = dataset.Read(&c); err != nil {

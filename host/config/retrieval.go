@@ -16,10 +16,15 @@ type MBR struct {
 	Neighbours  int                `json:"neighbours" jsonschema:"minimum=0,maximum=1024" jsonschema_description:"Nearest training rows whose targets vote too."`
 	Balance     float64            `json:"balance" jsonschema:"minimum=-1,maximum=2" jsonschema_description:"The similarity at which one neighbour weighs as much as all the samples."`
 	Spread      float64            `json:"spread" jsonschema:"minimum=0.01" jsonschema_description:"A neighbour's weight is exp((similarity - balance) / spread)."`
-	Copy        bool               `json:"copy" jsonschema_description:"Lets a neighbour's target be the output. It was written of another patient."`
+	Regression  float64            `json:"regression" jsonschema:"minimum=0,maximum=1000" jsonschema_description:"Lets all training targets vote, by ridge regression, with this weight against the samples' 1."`
+	Ridge       float64            `json:"ridge" jsonschema:"minimum=0.01,maximum=1000" jsonschema_description:"The regression's penalty: the higher, the less one training row counts."`
+	Copy        bool               `json:"copy" jsonschema_description:"Lets a training row's target be the output. It was written of another patient."`
 }
 
 // DefaultMBR draws no samples, and so is off.
 func DefaultMBR() MBR {
-	return MBR{Temperature: 0.7, Metrics: []Metric{{Metric: "rouge"}}, Balance: 0.7, Spread: 0.1}
+	return MBR{Temperature: 0.7, Metrics: []Metric{{Metric: "rouge"}}, Balance: 0.7, Spread: 0.1, Ridge: 0.3}
 }
+
+// ReadsTrainingRows reports whether training rows' targets vote.
+func (m MBR) ReadsTrainingRows() bool { return m.Neighbours > 0 || m.Regression > 0 }

@@ -58,7 +58,9 @@ func (e *Evaluation) baselines(ctx context.Context, all []rows.Row) ([]System, e
 		case name == "nearest":
 			answers, err = m.nearest(ctx, inputs)
 		case name == "consensus":
-			answers, err = e.consensus(ctx, m, all, inputs)
+			answers, err = e.vote(ctx, all, inputs, m.neighbours)
+		case name == "regression":
+			answers, err = e.vote(ctx, all, inputs, m.regressed)
 		}
 		if err != nil {
 			return nil, err
@@ -103,27 +105,46 @@ func (m memory) nearest(ctx context.Context, inputs []string) ([]string, error) 
 	return answers, nil
 }
 
-// consensus picks, of the nearest training rows' targets, the one with the best expected ROUGE-L against them all.
-func (e *Evaluation) consensus(ctx context.Context, m memory, all []rows.Row, inputs []string) ([]string, error) {
+// electorate returns the training targets that vote on each input.
+type electorate func(ctx context.Context, chooser *mbr.Chooser, inputs []string) ([][]mbr.Candidate, error)
+
+func (m memory) neighbours(ctx context.Context, chooser *mbr.Chooser, inputs []string) (pools [][]mbr.Candidate, _ error) {
+	hits, err := m.index().Nearest(ctx, inputs, consensusNeighbours, nil)
+	for _, near := range hits {
+		pools = append(pools, chooser.Neighbours(near, m.targets))
+	}
+	return pools, err
+}
+
+func (m memory) regressed(ctx context.Context, chooser *mbr.Chooser, inputs []string) (pools [][]mbr.Candidate, _ error) {
+	all, err := retrieve.Regress(ctx, m.index(), inputs, config.DefaultMBR().Ridge, nil)
+	for _, weights := range all {
+		pools = append(pools, chooser.Regressed(weights, m.targets))
+	}
+	return pools, err
+}
+
+// vote picks, of each row's voters, the one with the best expected ROUGE-L against them all.
+func (e *Evaluation) vote(ctx context.Context, all []rows.Row, inputs []string, voters electorate) (answers []string, _ error) {
 	settings := config.DefaultMBR()
-	settings.Copy = true
+	settings.Copy, settings.Regression = true, 1
 	chooser, err := mbr.Open(ctx, e.registry, settings, e.config.Model)
 	if err != nil {
 		return nil, err
 	}
 	defer chooser.Close()
-	hits, err := m.index().Nearest(ctx, inputs, consensusNeighbours, nil)
-	if err != nil {
-		return nil, err
+	for part := range slices.Chunk(all, mbr.RegressedRows) {
+		pools, err := voters(ctx, chooser, inputs[len(answers):][:len(part)])
+		if err != nil {
+			return nil, err
+		}
+		chosen, err := chooser.Choose(ctx, part, pools)
+		if err != nil {
+			return nil, err
+		}
+		for i, place := range chosen {
+			answers = append(answers, pools[i][place].Text)
+		}
 	}
-	pools := make([][]mbr.Candidate, len(all))
-	for i := range pools {
-		pools[i] = chooser.Neighbours(hits[i], m.targets)
-	}
-	chosen, err := chooser.Choose(ctx, all, pools)
-	answers := make([]string, len(chosen))
-	for i, place := range chosen {
-		answers[i] = pools[i][place].Text
-	}
-	return answers, err
+	return answers, nil
 }

@@ -58,7 +58,7 @@ func TestAnEvaluationShowsWhatCouldFlatterIt(t *testing.T) {
 		"Too long for one system.|Long.|p9")
 	pairs := []rows.Row{rows.New().With("prompt", "finding: There is new edema at both of the bases.\nimpression:")}
 	e := open(t, test, train, "task=radiology", "data.patient=patient", "evaluate.by=[patient]",
-		"evaluate.baselines=[commonest, nearest, consensus, lexrank]")
+		"evaluate.baselines=[commonest, nearest, consensus, regression, lexrank]")
 	folder := t.TempDir()
 	ran := must(e.Run(t.Context(), folder, []evaluate.System{
 		system("sft", "Normal.", "Rib fracture.", "Normal.", "Edema.", "Long."),
@@ -84,7 +84,7 @@ func TestAnEvaluationShowsWhatCouldFlatterIt(t *testing.T) {
 	}
 	for baseline, want := range map[string][2]string{
 		"commonest": {"Normal.", "Normal."}, "nearest": {"Rib fracture.", "Normal."},
-		"consensus": {"Rib fracture.", "Normal."}, "lexrank": {"The left rib is broken.", "Left effusion."},
+		"consensus": {"Rib fracture.", "Normal."}, "regression": {"Rib fracture.", "Normal."}, "lexrank": {"The left rib is broken.", "Left effusion."},
 	} {
 		written := must(rows.Read(evaluate.RowsFile(folder, "baseline-"+baseline), rows.Options{}))
 		if got := [2]string{must(written[1].Text("output")), must(written[2].Text("output"))}; got != want {

@@ -3,10 +3,12 @@ package incontext
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/preceptor-ml/preceptor/host/config"
 	"github.com/preceptor-ml/preceptor/host/fault"
 	"github.com/preceptor-ml/preceptor/host/mbr"
+	"github.com/preceptor-ml/preceptor/host/progress"
 	"github.com/preceptor-ml/preceptor/host/prompt"
 	"github.com/preceptor-ml/preceptor/host/retrieve"
 	"github.com/preceptor-ml/preceptor/host/rows"
@@ -19,13 +21,14 @@ type Choice struct {
 	*mbr.Chooser
 	library    *Library
 	neighbours map[int][]retrieve.Hit // by the rows' Index
+	queries    []entry                // of a regression
 }
 
 // OpenChoice opens the metrics and finds the neighbours. It returns nil if the config asks for no samples.
 func (l *Library) OpenChoice(ctx context.Context, registry *plugins.Registry, all []rows.Row) (*Choice, error) {
 	settings := l.config.MBR
-	if settings.Samples == 0 && settings.Neighbours > 0 {
-		return nil, fault.Input("mbr.neighbours needs mbr.samples; for neighbours alone, add consensus to evaluate.baselines")
+	if settings.Samples == 0 && settings.ReadsTrainingRows() {
+		return nil, fault.Input("mbr.neighbours and mbr.regression need mbr.samples; for a vote with no model, add consensus or regression to evaluate.baselines")
 	} else if settings.Samples == 0 {
 		return nil, nil
 	}
@@ -37,6 +40,11 @@ func (l *Library) OpenChoice(ctx context.Context, registry *plugins.Registry, al
 	if err = c.Check(all, "output", "target"); err == nil {
 		c.neighbours, err = l.nearest(ctx, all, settings.Neighbours, Answering)
 	}
+	if err == nil && settings.Regression > 0 {
+		if err = l.open(ctx); err == nil {
+			_, c.queries, err = l.read(all)
+		}
+	}
 	if err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
@@ -45,10 +53,14 @@ func (l *Library) OpenChoice(ctx context.Context, registry *plugins.Registry, al
 
 // Identity is all that decides the choice, beside the model, its prompts and the training rows.
 func (c *Choice) Identity() any {
-	return []any{c.library.config.MBR, c.Fingerprints(), c.neighbours}
+	identity := []any{c.library.config.MBR, c.Fingerprints(), c.neighbours}
+	if l := c.library; c.queries != nil {
+		identity = append(identity, l.fingerprint, l.entries, l.targets, c.queries)
+	}
+	return identity
 }
 
-// Among draws samples, and chooses for each example among them, its usual output, and the neighbours' targets.
+// Among draws samples, and chooses for each example among them, its usual output, and the training rows' targets.
 // The examples' rows are among those that the choice was opened for.
 func (c *Choice) Among(
 	ctx context.Context, model *summarizer.Model, label string, tuning summarizer.Tuning,
@@ -63,16 +75,42 @@ func (c *Choice) Among(
 	if err != nil {
 		return nil, err
 	}
-	all, pools := make([]rows.Row, len(examples)), make([][]mbr.Candidate, len(examples))
 	for i := range outputs {
-		all[i] = examples[i].Row
 		// The usual output comes first, and so wins a tie.
 		outputs[i] = append([]summarizer.Output{usual[i]}, outputs[i]...)
+	}
+	bar := progress.New("vote on "+label, len(examples))
+	defer bar.Done()
+	var chosen []summarizer.Output
+	for part := range slices.Chunk(examples, mbr.RegressedRows) {
+		winners, err := c.vote(ctx, part, outputs[len(chosen):])
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, winners...)
+		bar.Add(len(part))
+	}
+	return chosen, nil
+}
+
+func (c *Choice) vote(ctx context.Context, examples []prompt.Example, outputs [][]summarizer.Output) ([]summarizer.Output, error) {
+	all, pools := make([]rows.Row, len(examples)), make([][]mbr.Candidate, len(examples))
+	for i, example := range examples {
+		all[i] = example.Row
 		for o, output := range outputs[i] {
 			weight := 1 / float64(len(outputs[i]))
 			pools[i] = append(pools[i], mbr.Candidate{Text: output.Text, Weight: weight, Eligible: output.Finished || o == 0})
 		}
 		pools[i] = append(pools[i], c.Neighbours(c.neighbours[all[i].Index], c.library.targets)...)
+	}
+	if c.library.config.MBR.Regression > 0 {
+		weights, err := c.library.regress(ctx, all)
+		if err != nil {
+			return nil, err
+		}
+		for i := range pools {
+			pools[i] = append(pools[i], c.Regressed(weights[i], c.library.targets)...)
+		}
 	}
 	places, err := c.Choose(ctx, all, pools)
 	chosen := make([]summarizer.Output, len(places))

@@ -61,7 +61,7 @@ func (l *Library) open(ctx context.Context) (err error) {
 		return nil
 	}
 	if len(l.train) == 0 {
-		return fault.Input("in-context examples and mbr.neighbours need data.train")
+		return fault.Input("in-context examples, mbr.neighbours and mbr.regression need data.train")
 	}
 	if l.targets, err = scoring.Column(l.train, "target"); err != nil {
 		return err
@@ -111,17 +111,34 @@ func (l *Library) nearest(ctx context.Context, all []rows.Row, count int, use Us
 		if err := l.buildIndex(ctx); err != nil {
 			return nil, err
 		}
-		return l.index.Nearest(ctx, inputs, count, func(query, text int) bool {
-			ours, theirs := queries[query], l.entries[text]
-			samePatient := ours.Patient != "" && ours.Patient == theirs.Patient
-			return samePatient || ours.Input == theirs.Input && (use == Tuning || ours.ID == theirs.ID)
-		})
+		return l.index.Nearest(ctx, inputs, count, l.hidden(queries, use))
 	})
 	byRow := make(map[int][]retrieve.Hit, len(hits))
 	for i := range hits {
 		byRow[all[i].Index] = hits[i]
 	}
 	return byRow, err
+}
+
+// hidden keeps from each query the training rows that would give its answer away.
+func (l *Library) hidden(queries []entry, use Use) retrieve.Skip {
+	return func(query, text int) bool {
+		ours, theirs := queries[query], l.entries[text]
+		samePatient := ours.Patient != "" && ours.Patient == theirs.Patient
+		return samePatient || ours.Input == theirs.Input && (use == Tuning || ours.ID == theirs.ID)
+	}
+}
+
+// regress weighs the training rows for each of the rows, in their order. The library must be open.
+func (l *Library) regress(ctx context.Context, all []rows.Row) ([][]retrieve.Weight, error) {
+	inputs, queries, err := l.read(all)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.buildIndex(ctx); err != nil {
+		return nil, err
+	}
+	return retrieve.Regress(ctx, l.index, inputs, l.config.MBR.Ridge, l.hidden(queries, Answering))
 }
 
 func (l *Library) buildIndex(ctx context.Context) error {

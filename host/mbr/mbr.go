@@ -11,7 +11,6 @@ import (
 
 	"github.com/preceptor-ml/preceptor/host/config"
 	"github.com/preceptor-ml/preceptor/host/fault"
-	"github.com/preceptor-ml/preceptor/host/retrieve"
 	"github.com/preceptor-ml/preceptor/host/rows"
 	"github.com/preceptor-ml/preceptor/host/scoring"
 	"github.com/preceptor-ml/preceptor/plugins"
@@ -57,16 +56,6 @@ func Open(ctx context.Context, registry *plugins.Registry, settings config.MBR, 
 		c.weights[at] = weight
 	}
 	return c, nil
-}
-
-// Neighbours turns retrieved rows' targets into candidates, each the heavier the nearer it is.
-func (c *Chooser) Neighbours(hits []retrieve.Hit, targets []string) []Candidate {
-	candidates := make([]Candidate, len(hits))
-	for i, hit := range hits {
-		weight := math.Exp((hit.Similarity - c.settings.Balance) / c.settings.Spread)
-		candidates[i] = Candidate{Text: targets[hit.Index], Weight: weight, Eligible: c.settings.Copy}
-	}
-	return candidates
 }
 
 // Choose returns, for each row, the place of the eligible candidate with the highest expected utility, and the first

@@ -15,6 +15,7 @@ import (
 
 func open(t *testing.T, weights map[string]float64) (*mbr.Chooser, error) {
 	settings := config.DefaultMBR()
+	settings.Regression = 2
 	settings.Metrics, settings.Weights = append(settings.Metrics, config.Metric{Metric: "false-normal"}), weights
 	return mbr.Open(t.Context(), plugins.New(metrics.All(), plugins.Options{}), settings, config.Model{})
 }
@@ -68,5 +69,22 @@ func TestAWeightCanGuardAgainstFalseNormals(t *testing.T) {
 	}
 	if _, err := open(t, map[string]float64{"rougel": 1}); !fault.IsInput(err) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestRegressedTargetsVoteForAndAgainstButAreNeverCopied(t *testing.T) {
+	chooser, err := open(t, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	targets := []string{"edema", "left mass seen", "left mass seen"}
+	pool := func(weights ...retrieve.Weight) []mbr.Candidate {
+		return append(samples("edema", "edema", "left mass"), chooser.Regressed(weights, targets)...)
+	}
+	half := retrieve.Weight{Index: 1, Value: 0.15}
+	got := choose(t, chooser, pool(half), pool(half, retrieve.Weight{Index: 2, Value: 0.15}), pool(retrieve.Weight{Value: -0.2}),
+		pool(retrieve.Weight{Index: 1, Value: 9}))
+	if !slices.Equal(got, []int{0, 2, 2, 2}) {
+		t.Errorf("got %v", got)
 	}
 }

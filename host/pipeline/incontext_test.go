@@ -111,3 +111,19 @@ func TestNeighboursVoteAndAreCopiedOnlyOnRequest(t *testing.T) {
 		t.Error("the event file has no steps")
 	}
 }
+
+func TestRegressionVotesWithoutTheRowsOwnPatient(t *testing.T) {
+	j := newJob(t, "flan-t5")
+	row := func(id, patient, input, target string) rows.Row {
+		return rows.New().With("id", id).With("patient", patient).With("input", input).With("target", target)
+	}
+	j.write("train.jsonl", []rows.Row{row("1", "p", "finding 10", "own"), row("2", "q", "finding 10 too", "near"), row("3", "r", "else", "far")})
+	j.write("test.jsonl", []rows.Row{row("4", "p", "finding 10", "a 1")})
+	settings := []string{"pairs=false", "align=false", "retrieval.by=tfidf", "mbr={samples: 2, regression: 100, copy: true}"}
+	for want, more := range map[string][]string{"own": nil, "near": {"data.patient=patient", "data.validation="}} {
+		j.run(append(settings, more...)...)
+		if got, _ := j.read("run/evaluate/sft-mbr.jsonl")[0].Text("output"); got != want {
+			t.Errorf("%v: got %q", more, got)
+		}
+	}
+}

@@ -49,6 +49,19 @@ func (d *Dense) Nearest(ctx context.Context, queries []string, count int, skip S
 	return hits, err
 }
 
+func (d *Dense) kernel(among []Hit) kernel {
+	length := func(hit Hit) float64 { return max(math.Sqrt(d.squares[hit.Index]), 1e-12) }
+	return func(out, x []float64) {
+		mixed := make([]float32, len(d.vectors[0]))
+		for i, hit := range among {
+			gonum.Implementation{}.Saxpy(len(mixed), float32(x[i]/length(hit)), d.vectors[hit.Index], 1, mixed, 1)
+		}
+		for i, hit := range among {
+			out[i] = dot(mixed, d.vectors[hit.Index]) / length(hit)
+		}
+	}
+}
+
 // Cosine is 0 if either vector is.
 func Cosine(a, b []float32) float64 {
 	return dot(a, b) / max(math.Sqrt(dot(a, a)*dot(b, b)), 1e-24)

@@ -25,24 +25,39 @@ type Index interface {
 	// Nearest returns up to count hits for each query, nearest first, and the earlier text first among equals.
 	// skip may be nil.
 	Nearest(ctx context.Context, queries []string, count int, skip Skip) ([][]Hit, error)
+
+	kernel(among []Hit) kernel
 }
 
 // search ranks texts by the nearness that measure writes for a query, which it also gives as the hit's similarity.
 func search(ctx context.Context, queries, texts, count int, skip Skip, measure func(query int, nearness []float64)) ([][]Hit, error) {
 	hits := make([][]Hit, queries)
+	err := eachQuery(ctx, queries, func() func(int) {
+		nearness := make([]float64, texts)
+		return func(query int) {
+			if count > 0 {
+				measure(query, nearness)
+				hits[query] = best(nearness, count, func(text int) bool { return skip != nil && skip(query, text) })
+			}
+		}
+	})
+	return hits, err
+}
+
+// eachQuery shares the queries among the cores, each of which works with a function of its own.
+func eachQuery(ctx context.Context, queries int, newWorker func() func(query int)) error {
 	workers := runtime.GOMAXPROCS(0)
 	var group sync.WaitGroup
 	for worker := range workers {
 		group.Go(func() {
-			nearness := make([]float64, texts)
-			for query := worker; query < queries && ctx.Err() == nil && count > 0; query += workers {
-				measure(query, nearness)
-				hits[query] = best(nearness, count, func(text int) bool { return skip != nil && skip(query, text) })
+			work := newWorker()
+			for query := worker; query < queries && ctx.Err() == nil; query += workers {
+				work(query)
 			}
 		})
 	}
 	group.Wait()
-	return hits, ctx.Err()
+	return ctx.Err()
 }
 
 func best(nearness []float64, count int, skip func(text int) bool) []Hit {

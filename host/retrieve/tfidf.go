@@ -17,13 +17,13 @@ type TFIDF struct {
 	terms    map[string]int32
 	rarity   []float64
 	postings [][]Weight // by term: the texts that have it
-	texts    int
+	vectors  [][]Weight // by text
 }
 
 // NewTFIDF indexes texts.
 func NewTFIDF(texts []string) *TFIDF {
-	t := &TFIDF{terms: map[string]int32{}, texts: len(texts)}
 	vectors := make([][]Weight, len(texts))
+	t := &TFIDF{terms: map[string]int32{}, vectors: vectors}
 	for i, text := range texts {
 		vectors[i] = t.count(text, true)
 	}
@@ -94,7 +94,7 @@ func (t *TFIDF) weigh(counts []Weight) []Weight {
 
 // Nearest implements [Index], by cosine.
 func (t *TFIDF) Nearest(ctx context.Context, queries []string, count int, skip Skip) ([][]Hit, error) {
-	return search(ctx, len(queries), t.texts, count, skip, func(query int, cosines []float64) {
+	return search(ctx, len(queries), len(t.vectors), count, skip, func(query int, cosines []float64) {
 		clear(cosines)
 		for _, term := range t.Vector(queries[query]) {
 			for _, text := range t.postings[term.Index] {
@@ -102,4 +102,36 @@ func (t *TFIDF) Nearest(ctx context.Context, queries []string, count int, skip S
 			}
 		}
 	})
+}
+
+func (t *TFIDF) kernel(among []Hit) kernel {
+	// Numbered afresh, so that a product's cost does not grow with the whole vocabulary.
+	places, vectors := make([]int32, len(t.terms)), make([][]Weight, len(among))
+	used := int32(0)
+	for i, hit := range among {
+		vectors[i] = slices.Clone(t.vectors[hit.Index])
+		for w, term := range vectors[i] {
+			if places[term.Index] == 0 {
+				used++
+				places[term.Index] = used
+			}
+			vectors[i][w].Index = places[term.Index] - 1
+		}
+	}
+	mixed := make([]float64, used)
+	return func(out, x []float64) {
+		clear(mixed)
+		for i, vector := range vectors {
+			for _, term := range vector {
+				mixed[term.Index] += x[i] * term.Value
+			}
+		}
+		for i, vector := range vectors {
+			sum := 0.0
+			for _, term := range vector {
+				sum += mixed[term.Index] * term.Value
+			}
+			out[i] = sum
+		}
+	}
 }
