@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"os"
+	"reflect"
 
 	"github.com/preceptor-ml/preceptor/host/engine"
 	"github.com/preceptor-ml/preceptor/host/hub"
@@ -12,7 +13,8 @@ import (
 type follower struct {
 	team    *team
 	model   *engine.Model
-	adapter *engine.Adapter
+	adapter *engine.Adapter // the one in use: held, or nil for the base model
+	held    *engine.Adapter
 	scores  *engine.Scores
 }
 
@@ -43,10 +45,7 @@ func (f *follower) do(ctx context.Context, r request) (out reply, err error) {
 	case load:
 		return f.load(ctx, r.Load)
 	case adopt:
-		f.adapter.Close()
-		if f.adapter = nil; r.Outline != nil {
-			f.adapter, err = f.model.BlankAdapter(*r.Outline)
-		}
+		err = f.adopt(r.Outline)
 	case score:
 		if f.scores, err = f.model.Score(f.adapter, r.Groups[rank], r.ScoreOptions); err == nil {
 			out.LogProbs, out.LogSumSquares = f.scores.LogProbs, f.scores.LogSumSquares
@@ -61,12 +60,26 @@ func (f *follower) do(ctx context.Context, r request) (out reply, err error) {
 	return out, err
 }
 
+// adopt keeps an adapter of the right shape, and its CUDA graphs, while training turns to the reference and back.
+// The weights come with every request.
+func (f *follower) adopt(outline *engine.Outline) (err error) {
+	if f.adapter = nil; outline == nil {
+		return nil
+	}
+	if f.held == nil || !reflect.DeepEqual(f.held.Outline(), *outline) {
+		f.held.Close()
+		f.held, err = f.model.BlankAdapter(*outline)
+	}
+	f.adapter = f.held
+	return err
+}
+
 func (f *follower) load(ctx context.Context, options engine.Options) (out reply, err error) {
-	f.adapter.Close()
+	f.held.Close()
 	if f.model != nil {
 		f.model.Close()
 	}
-	f.model, f.adapter = nil, nil
+	f.model, f.adapter, f.held = nil, nil, nil
 	// Another machine may keep the hub's cache elsewhere.
 	if _, err := os.Stat(options.Folder); err != nil {
 		if options.Folder, err = hub.Resolve(ctx, options.Name, hub.Options{}); err != nil {

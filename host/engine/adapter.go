@@ -103,10 +103,26 @@ func (m *Model) adapterFrom(stored *lora.Adapter) (*Adapter, error) {
 	return a, nil
 }
 
+// Frozen returns a copy of what the adapter computes now. It can only score and generate.
+func (a *Adapter) Frozen() (*Adapter, error) {
+	f := &Adapter{model: a.model, config: a.config, modules: a.modules, updates: nn.Adapter{}}
+	if err := tensor.Run(func() {
+		f.working = f.owner.Keep(tensor.Blend{X: a.working}.Into(a.working.Like(a.working.DType())))
+		f.makeViews()
+	}); err != nil {
+		f.Close()
+		return nil, err
+	}
+	return f, nil
+}
+
 func (a *Adapter) makeViews() {
 	rank, next := a.config.Rank, 0
 	take := func(width int) (working, gradient *tensor.Tensor) {
 		view := func(t *tensor.Tensor) *tensor.Tensor {
+			if t == nil {
+				return nil
+			}
 			return a.owner.Keep(t.Reshape(1, t.Rows()*flatWidth).ColumnRange(next, rank*width).Reshape(rank, width))
 		}
 		working, gradient = view(a.working), view(a.gradient)

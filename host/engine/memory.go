@@ -78,7 +78,7 @@ func (m *Model) fits(tokens int) error {
 
 // reserve takes what a large adapter needs in training from the passes' memory, or refuses the adapter.
 func (m *Model) reserve(weights int64) error {
-	const eachBytes = 4*4 + 2 // the weight, its gradient, the optimizer's two averages, and the working copy
+	const eachBytes = 4*4 + 2*2 // the weight, its gradient, the optimizer's two averages, the working copy and the reference's
 	more := weights*eachBytes - m.budget.adapterBytes
 	if more <= 0 {
 		return nil

@@ -20,7 +20,7 @@ type Job struct {
 	Start *engine.Adapter
 	// Untrained says that Start is new, and so still computes what the base model does.
 	Untrained bool
-	// Reference is scored before the first update, so it may be Start. Nil is the base model.
+	// Reference may be Start, which then counts as it was before the first update. Nil is the base model.
 	Reference         *engine.Adapter
 	Loss              *plugins.Loss
 	Train, Validation []Example

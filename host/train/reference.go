@@ -2,53 +2,91 @@ package train
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/rs/zerolog/log"
 
 	"github.com/preceptor-ml/preceptor/host/cluster"
 	"github.com/preceptor-ml/preceptor/host/engine"
-	"github.com/preceptor-ml/preceptor/host/progress"
 )
 
 // chunkTokens is a rank's work between two writes to the cache. Scores round by what is computed beside them, so chunks are
 // cut from the front, by size alone: a run that resumes finds the same chunks in what is left.
-const chunkTokens = 1 << 15
+const chunkTokens = 1 << 13
 
-// scoreReference gives the items' sequences their reference scores, from the cache or from the model.
-func (t *trainer) scoreReference(ctx context.Context, items []*item) error {
+// reference scores sequences a chunk at a time, when a step first needs one of them, so that training starts at once.
+type reference struct {
+	cutter  cutter
+	adapter *engine.Adapter // nil for the base model
+	copied  bool
+	cache   *referenceCache
+	chunks  map[*sequence][]work // of the sequences that the cache lacks
+}
+
+// planReference must come before the adapter first changes. Items are in the order of their first use.
+func (t *trainer) planReference(items []*item) (err error) {
 	if len(items) == 0 {
 		return nil
 	}
-	cache, err := openCache(t.Model, t.Reference)
-	if err != nil {
+	r := &t.reference
+	if r.cache, err = openCache(t.Model, t.Reference); err != nil {
 		return err
 	}
-	cache.load(t.corpus.sequences)
+	r.cache.load(t.corpus.sequences)
 	missing, count := unscored(items)
 	if count == 0 {
 		log.Info().Msgf("%s: the reference's scores are all cached", t.Label)
 		return nil
 	}
-	log.Info().Msgf("%s: scoring %d sequences with the reference", t.Label, count)
-	bar := progress.New(t.Label+" reference", count)
-	defer bar.Done()
+	log.Info().Msgf("%s: scoring %d sequences with the reference, as the steps need them", t.Label, count)
+	r.cutter, r.chunks = cutter{t.Model, t.Settings.MicroBatchSize}, make(map[*sequence][]work, count)
 	for len(missing) > 0 {
 		chunk := missing[:chunkLength(missing, chunkTokens*t.Model.Ranks())]
 		missing = missing[len(chunk):]
-		// Memory that ran out here says nothing of the training cut, which a checkpoint records.
-		err := (&cutter{t.Model, t.Settings.MicroBatchSize}).fit(chunk, func(pieces []piece) error {
-			return scoreEach(ctx, t.Model, t.Reference, pieces, engine.ScoreOptions{}, func(of piece, scores *cluster.Scores) error {
-				bar.Add(keepReference(of, scores))
-				return nil
-			})
-		})
-		if err != nil {
-			return err
+		for _, w := range chunk {
+			for _, s := range w.sequences {
+				r.chunks[s] = chunk
+			}
 		}
-		cache.store(chunk)
+	}
+	if r.adapter = t.Reference; t.Reference == t.Start {
+		r.adapter, err = t.Start.Frozen()
+		r.copied = err == nil
+	}
+	return err
+}
+
+// score gives a batch's sequences the reference's scores, unless none were planned for them.
+func (r *reference) score(ctx context.Context, batch []work) error {
+	for _, w := range batch {
+		for _, s := range w.sequences {
+			if chunk := r.chunks[s]; chunk != nil && s.reference == nil {
+				if err := r.scoreChunk(ctx, chunk); err != nil {
+					return fmt.Errorf("scoring the reference: %w", err)
+				}
+			}
+		}
 	}
 	return nil
+}
+
+func (r *reference) scoreChunk(ctx context.Context, chunk []work) error {
+	// A copy, because memory that ran out here says nothing of the next chunk.
+	cutter := r.cutter
+	err := cutter.fit(chunk, func(pieces []piece) error {
+		return scoreEach(ctx, cutter.model, r.adapter, pieces, engine.ScoreOptions{}, keepReference)
+	})
+	if err == nil {
+		r.cache.store(chunk)
+	}
+	return err
+}
+
+func (r *reference) close() {
+	if r.copied {
+		r.adapter.Close()
+	}
 }
 
 // unscored lists each sequence that has no reference score once, with equal prompts side by side.
@@ -83,12 +121,11 @@ func chunkLength(missing []work, enough int) int {
 	return len(missing)
 }
 
-func keepReference(of piece, scores *cluster.Scores) (count int) {
+func keepReference(of piece, scores *cluster.Scores) error {
 	for i, g := range of {
 		for j, s := range g.sequences {
 			s.reference = scores.LogProbs[i][j]
 		}
-		count += len(g.sequences)
 	}
-	return count
+	return nil
 }

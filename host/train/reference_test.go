@@ -1,6 +1,8 @@
 package train
 
 import (
+	"context"
+	"errors"
 	"math"
 	"os"
 	"path/filepath"
@@ -97,4 +99,35 @@ func TestTheReferenceNeverFollowsThePolicy(t *testing.T) {
 	if len(references) != len(job.Train) || moved < 0.1 {
 		t.Errorf("%d pairs were seen, and the policy moved by %v", len(references), moved)
 	}
+}
+
+func TestTheReferenceIsScoredAsStepsNeedItAndResumesAlike(t *testing.T) {
+	b := newBench(t, "llama", float32Options)
+	job := func(loss sdk.Loss) Job {
+		job := b.job(loss, nil)
+		job.Train, job.Settings.Epochs, job.Settings.BatchSize = randomPairs(5, 1800), 1, 150
+		return job
+	}
+	whole := job(losses.DPO)
+	all := uncached(whole)
+	must(Run(t.Context(), whole))
+
+	t.Setenv("XDG_CACHE_HOME", t.TempDir())
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	interrupted := job(hooked(func(batch *sdk.Batch, _ sdk.Pair) {
+		if batch.Step == 3 {
+			cancel()
+		}
+	}))
+	if _, err := Run(ctx, interrupted); !errors.Is(err, context.Canceled) {
+		t.Fatal(err)
+	}
+	resumed := job(hooked(func(*sdk.Batch, sdk.Pair) {}))
+	if left := uncached(resumed); left < all/3 || left == all {
+		t.Errorf("after 3 of 12 steps, %d of %d sequences are unscored", left, all)
+	}
+	resumed.Folder = interrupted.Folder
+	must(Run(t.Context(), resumed))
+	expectSameFiles(t, resumed, whole)
 }

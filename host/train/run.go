@@ -25,6 +25,7 @@ type trainer struct {
 	cutter     cutter
 	// atReference counts the first steps, in which the policy's scores are the reference's.
 	atReference int
+	reference   reference
 
 	optimizer          *engine.Optimizer
 	log, validationLog *journal
@@ -40,12 +41,12 @@ func Run(ctx context.Context, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	defer t.close()
 	if job.Loss.Needs().Reference {
-		if err := t.scoreReference(ctx, append(t.schedule.usedAfter(t.atReference), t.validation...)); err != nil {
+		if err := t.planReference(append(t.schedule.usedAfter(t.atReference), t.validation...)); err != nil {
 			return Result{}, err
 		}
 	}
-	defer t.close()
 	if err := t.open(); err != nil {
 		return Result{}, err
 	}
@@ -108,6 +109,7 @@ func (t *trainer) open() (err error) {
 }
 
 func (t *trainer) close() {
+	t.reference.close()
 	t.log.close()
 	t.validationLog.close()
 	if t.optimizer != nil {

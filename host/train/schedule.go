@@ -67,17 +67,14 @@ func (s *schedule) firstUpdate() int {
 	return step
 }
 
-// usedAfter returns the items of the steps that follow step, in the data's order.
+// usedAfter returns the items of the steps that follow step, in the order of their first use.
 func (s *schedule) usedAfter(step int) (items []*item) {
 	used := map[*item]bool{}
-	for next := step + 1; next <= s.total && len(used) < len(s.items); next++ {
+	for next := step + 1; next <= s.total && len(items) < len(s.items); next++ {
 		for _, it := range s.batch(next) {
-			used[it] = true
-		}
-	}
-	for _, it := range s.items {
-		if used[it] {
-			items = append(items, it)
+			if !used[it] {
+				used[it], items = true, append(items, it)
+			}
 		}
 	}
 	return items

@@ -119,8 +119,9 @@ func expectSameFiles(t *testing.T, got, want Job, names ...string) {
 // firstStep returns the first batch's loss and gradient.
 func firstStep(t *testing.T, job Job) (float64, []float32) {
 	trainer := must(newTrainer(job))
-	must(0, trainer.scoreReference(t.Context(), trainer.schedule.items))
-	result := must(trainer.trainingPass(1).run(t.Context(), &trainer.cutter))
+	defer trainer.close()
+	must(0, trainer.planReference(trainer.schedule.items))
+	result := must(trainer.run(t.Context(), trainer.trainingPass(1), &trainer.cutter))
 	return result.loss, must(job.Start.Gradient())
 }
 

@@ -35,11 +35,20 @@ func (t *trainer) trainingPass(step int) pass {
 	return p
 }
 
+func (t *trainer) run(ctx context.Context, p pass, cutter *cutter) (*outcome, error) {
+	if !p.atReference {
+		if err := t.reference.score(ctx, p.batch); err != nil {
+			return nil, err
+		}
+	}
+	return p.run(ctx, cutter)
+}
+
 // step takes the next optimizer step. Nothing is updated until the whole batch has a finite loss and gradient.
 func (t *trainer) step(ctx context.Context) error {
 	step := t.state.Steps + 1
 	p := t.trainingPass(step)
-	result, err := p.run(ctx, &t.cutter)
+	result, err := t.run(ctx, p, &t.cutter)
 	if err != nil {
 		return err
 	}
@@ -76,7 +85,7 @@ func (t *trainer) validate(ctx context.Context) error {
 	}
 	all, cutter := newOutcome(t.Loss), t.cutter
 	for items := range slices.Chunk(t.validation, size) {
-		result, err := t.newPass(step, items).run(ctx, &cutter)
+		result, err := t.run(ctx, t.newPass(step, items), &cutter)
 		if err != nil {
 			return err
 		}
