@@ -65,7 +65,7 @@ var cases = []benchCase{
 	{name: "sft-t5-float32", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 360, batch: 24, peerBatch: 6, target: 1, float32: true},
 	{name: "sft-t5-10x", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 14400, batch: 24, peerBatch: 6, target: 1},
 
-	{name: "sft-xl", group: "gpu", job: sft, model: t5XL, peer: transformers, rows: 4800, batch: 24, peerBatch: 24, target: 5},
+	{name: "sft-xl", group: "gpu", job: sft, model: t5XL, peer: transformers, rows: 4800, batch: 24, peerBatch: 24, target: 5, validate: true},
 	{name: "dpo-xl", group: "gpu", job: dpo, model: t5XL, peer: transformers, rows: 1200, batch: 8, peerBatch: 8, target: 5},
 	{name: "generate-xl", group: "gpu", job: generate, model: t5XL, peer: transformers, rows: 2000, peerBatch: 500, newTokens: 32, target: 5},
 	{name: "dpo-mistral", group: "gpu", job: dpo, model: mistral, peer: transformers, rows: 1200, batch: 8, peerBatch: 8, target: 2},

@@ -33,6 +33,7 @@ type trial struct {
 	cache    string // Preceptor's, empty at first
 	adapter  string
 	examples []example
+	held     []example // for validation
 }
 
 func (t trial) path(name string) string { return filepath.Join(t.folder, name) }
@@ -81,6 +82,9 @@ func (b *bench) compare(ctx context.Context, c benchCase) (r result, err error) 
 func (t *trial) prepare(ctx context.Context) (err error) {
 	if t.examples, err = t.bench.examples(t.long); err != nil {
 		return err
+	}
+	if rest := len(t.examples) - validationRows; t.validate && rest > 1 {
+		t.examples, t.held = t.examples[:rest], t.examples[rest:]
 	}
 	if err := writeRows(t.path(inputs), t.benchCase, t.examples); err != nil {
 		return err

@@ -30,7 +30,7 @@ func (t trial) inspect(ctx context.Context, r *result) error {
 		if !t.alone {
 			r.Peer.Words, peer = countWords(t.path(peerOutputs))
 		}
-	case t.validate && len(t.examples) >= t.rows+validationRows:
+	case t.held != nil:
 		r.Preceptor.ValidationLoss, ours = t.validationLoss(ctx, "model.adapter="+t.path(ourAdapter))
 		if !t.alone {
 			r.Peer.ValidationLoss, peer = t.validationLoss(ctx, "model.adapter="+t.path(peerAdapter), "model.quantization=none")
@@ -53,7 +53,7 @@ func countWords(path string) (words int, err error) {
 func (t trial) validationLoss(ctx context.Context, settings ...string) (float64, error) {
 	held, input, output := t.benchCase, t.path("validation.jsonl"), t.path("logprobs.jsonl")
 	held.rows = validationRows
-	if err := writeRows(input, held, t.examples[len(t.examples)-validationRows:]); err != nil {
+	if err := writeRows(input, held, t.held); err != nil {
 		return 0, err
 	}
 	if _, err := execute(t.preceptor(ctx, []string{"logprobs", input, "-o", output}, settings...)); err != nil {

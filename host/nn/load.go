@@ -127,18 +127,18 @@ func (w *Weights) Read(c Checkpoint, need Named, device tensor.Device) *tensor.T
 	if len(need.Shape) == 2 {
 		rows = int(need.Shape[0])
 	}
-	stored := tensor.Filled(rows, columns, dtype, func(bytes []byte) {
+	stored := tensor.Filled(rows, columns, dtype, device, func(bytes []byte, offset int) {
 		// In pieces side by side: from the page cache, reading is a copy, which one core cannot do at memory's speed.
-		const piece = 1 << 20
+		const piece = 512 << 10
 		var reads errgroup.Group
 		reads.SetLimit(runtime.GOMAXPROCS(0))
 		for first := 0; first < len(bytes); first += piece {
-			reads.Go(func() error { return c.ReadAt(name, bytes[first:min(first+piece, len(bytes))], int64(first)) })
+			reads.Go(func() error { return c.ReadAt(name, bytes[first:min(first+piece, len(bytes))], int64(offset+first)) })
 		}
 		if err := reads.Wait(); err != nil {
 			tensor.Fail(err)
 		}
-	}).To(dtype, device)
+	})
 	if dtype == tensor.BFloat16 {
 		return stored
 	}

@@ -7,8 +7,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
 	"github.com/preceptor-ml/preceptor/host/private"
@@ -24,15 +27,19 @@ const (
 
 // Fingerprint identifies the content of the files, wherever they lie.
 func (f *File) Fingerprint() (string, error) {
-	all := sha256.New()
-	for _, shard := range f.shards {
-		digest, err := shardDigest(shard)
-		if err != nil {
-			return "", err
-		}
-		all.Write([]byte(digest))
+	digests := make([]string, len(f.shards))
+	var hashing errgroup.Group
+	hashing.SetLimit(runtime.GOMAXPROCS(0))
+	for i, shard := range f.shards {
+		hashing.Go(func() (err error) {
+			digests[i], err = shardDigest(shard)
+			return err
+		})
 	}
-	return hex.EncodeToString(all.Sum(nil)), nil
+	if err := hashing.Wait(); err != nil {
+		return "", err
+	}
+	return fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(digests, "")))), nil
 }
 
 // shardDigest returns the file's SHA-256, without reading the file where that is known already.

@@ -25,6 +25,8 @@ typedef struct {
 
 char* cuda_open(const char* libtorch_cuda, int* count);
 char* cuda_select(int index, Card* card);
+char* cuda_pinned(unsigned long bytes, void** memory);
+char* cuda_upload(void* to, const void* from, unsigned long bytes);
 char* cuda_compile(const char* source, const char* architecture, char** binary, unsigned long* size);
 char* cuda_load(const void* binary, void** module);
 char* cuda_function(void* module, const char* name, int shared_bytes, void** function);

@@ -88,5 +88,5 @@ func encodeLength(data []byte) []byte {
 func decodeLength(data []byte) int { return int(binary.LittleEndian.Uint64(data)) }
 
 func padded(data []byte, size int) *Tensor {
-	return Filled(1, size, Uint8, func(bytes []byte) { clear(bytes[copy(bytes, data):]) })
+	return Filled(1, size, Uint8, CPU, func(bytes []byte, _ int) { clear(bytes[copy(bytes, data):]) })
 }

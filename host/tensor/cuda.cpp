@@ -102,6 +102,17 @@ char* cuda_select(int index, Card* card) {
   });
 }
 
+char* cuda_pinned(unsigned long bytes, void** memory) {
+  return guarded([&] { CALL(driver, cuMemHostAlloc, memory, bytes, 0u); });
+}
+
+char* cuda_upload(void* to, const void* from, unsigned long bytes) {
+  return guarded([&] {
+    CALL(driver, cuMemcpyHtoDAsync_v2, to, from, bytes, stream);
+    CALL(driver, cuStreamSynchronize, stream);
+  });
+}
+
 char* cuda_compile(const char* source, const char* architecture, char** binary, unsigned long* size) {
   return guarded([&] {
     void* program;

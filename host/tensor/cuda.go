@@ -64,12 +64,32 @@ func withString(s string, use func(*C.char)) {
 	use(text)
 }
 
-func launchRowsOnGPU(entry string, rows, width int, args unsafe.Pointer) {
+// staging is pinned memory, from which a GPU reads several times as fast as from any other.
+var staging unsafe.Pointer
+
+func fillOnGPU(to unsafe.Pointer, size int, fill func(bytes []byte, offset int)) {
+	const stagingBytes = 32 << 20
+	if staging == nil {
+		var memory unsafe.Pointer
+		check(C.cuda_pinned(stagingBytes, &memory))
+		staging = memory
+	}
+	for offset := 0; offset < size; offset += stagingBytes {
+		count := min(stagingBytes, size-offset)
+		fill(unsafe.Slice((*byte)(staging), count), offset)
+		check(C.cuda_upload(unsafe.Add(to, offset), staging, C.ulong(count)))
+	}
+}
+
+// fillingThreads is about how many threads keep a large GPU busy.
+const fillingThreads = 1 << 17
+
+func launchRowsOnGPU(kernel rowKernel, rows, width int, args unsafe.Pointer) {
 	threads := 32
-	for threads < 1024 && (threads*8 < width || threads*rows < 1<<17 && threads < width) {
+	for threads < 1024 && threads*kernel.lanes < width && (threads < 256 || threads*rows < fillingThreads) {
 		threads *= 2
 	}
-	program{}.launch(entry, [3]int{rows, 1, 1}, threads, 0, args)
+	program{row: kernel}.launch(kernel.entry, [3]int{rows, 1, 1}, threads, 0, args)
 }
 
 func attendOnGPU(args *C.AttentionArgs, layout *Layout) {
@@ -78,7 +98,8 @@ func attendOnGPU(args *C.AttentionArgs, layout *Layout) {
 		p.launchTiles("attend", layout.Groups, heads, layout.MostQueries, 3, args)
 	}
 	if layout.Lone > 0 {
-		p.launch("attend_lone", [3]int{layout.Lone, heads, 1}, p.loneThreads(), 0, unsafe.Pointer(args))
+		warps := min(max(1, fillingThreads/32/(layout.Lone*heads)), mostLoneWarps)
+		p.launch("attend_lone", [3]int{heads, layout.Lone, 1}, 32*warps, 0, unsafe.Pointer(args))
 	}
 }
 
@@ -92,13 +113,13 @@ func attentionProgram(args *C.AttentionArgs) program {
 	if args.head_width%16 != 0 {
 		Fail(fault.Input("a GPU takes attention heads whose width is a multiple of 16, not %d: set model.device to cpu", args.head_width))
 	}
-	return program{DType(args.q.dtype), int(args.head_width)}
+	return program{dtype: DType(args.q.dtype), headWidth: int(args.head_width)}
 }
 
 // launchTiles gives each block the part of kernels/cuda_attention.h's Shared that holds headTiles tiles.
 func (p program) launchTiles(entry string, groups, heads, rows, headTiles int, args *C.AttentionArgs) {
-	const queryBytes = 40
+	const queryBytes = 32
 	tile := p.tile()
-	shared := tile * (p.dtype.Size()*(headTiles*(p.headWidth+8)+tile+8) + queryBytes)
+	shared := tile * (p.dtype.Size()*headTiles*(p.headWidth+8) + queryBytes)
 	p.launch(entry, [3]int{groups, heads, (rows + tile - 1) / tile}, 2*tile, shared, unsafe.Pointer(args))
 }

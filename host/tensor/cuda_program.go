@@ -21,24 +21,26 @@ import (
 //go:embed kernels/*.h
 var kernelSources embed.FS
 
-// program is a set of GPU kernels, compiled on first use: the row kernels for the zero value,
-// and otherwise attention for one type and head width.
+// program is GPU code that is compiled on first use: one row kernel, or attention for one type and head width.
 type program struct {
+	row       rowKernel
 	dtype     DType
 	headWidth int
 }
 
-func (p program) tile() int        { return 128 / p.dtype.Size() }
-func (p program) loneThreads() int { return max(128, (p.headWidth+31)/32*32) }
+const mostLoneWarps = 8
+
+func (p program) tile() int { return 128 / p.dtype.Size() }
 
 func (p program) source() string {
 	var source strings.Builder
+	fmt.Fprintf(&source, "constexpr int kLanes = %d, kKernel = %d;\n", max(1, p.row.lanes), p.row.number)
 	files := []string{"arguments.h", "cuda_lanes.h", "row.h", "layers.h", "nf4.h", "vocabulary.h", "cuda_rows.h"}
 	if p.headWidth > 0 {
-		files = append(files[:3], "cuda_tiles.h", "cuda_attention.h")
+		files = append(files[:3], "cuda_tiles.h", "cuda_attention.h", "cuda_decoding.h")
 		element := map[DType]string{Float32: "float", BFloat16: "unsigned short"}[p.dtype]
-		fmt.Fprintf(&source, "typedef %s Element;\nconstexpr int kHeadWidth = %d, kTile = %d, kLoneThreads = %d;\n",
-			element, p.headWidth, p.tile(), p.loneThreads())
+		fmt.Fprintf(&source, "typedef %s Element;\nconstexpr int kHeadWidth = %d, kTile = %d, kMostLoneWarps = %d;\n",
+			element, p.headWidth, p.tile(), mostLoneWarps)
 	}
 	for _, name := range files {
 		text, err := kernelSources.ReadFile("kernels/" + name)

@@ -9,18 +9,19 @@ import "unsafe"
 type rowKernel struct {
 	number C.Kernel
 	entry  string
+	lanes  int // the elements that a GPU's thread takes at a time
 }
 
 var (
-	blendKernel    = rowKernel{C.kernel_blend, "run_blend"}
-	normKernel     = rowKernel{C.kernel_norm_row, "run_norm_row"}
-	activateKernel = rowKernel{C.kernel_activate, "run_activate"}
-	rotateKernel   = rowKernel{C.kernel_rotate, "run_rotate"}
-	logProbKernel  = rowKernel{C.kernel_log_prob, "run_log_prob"}
-	chooseKernel   = rowKernel{C.kernel_choose, "run_choose"}
-	updateKernel   = rowKernel{C.kernel_update, "run_update"}
-	quantizeKernel = rowKernel{C.kernel_quantize, "run_quantize"}
-	expandKernel   = rowKernel{C.kernel_expand, "run_expand"}
+	blendKernel    = rowKernel{C.kernel_blend, "run_blend", 8}
+	normKernel     = rowKernel{C.kernel_norm_row, "run_norm_row", 8}
+	activateKernel = rowKernel{C.kernel_activate, "run_activate", 8}
+	rotateKernel   = rowKernel{C.kernel_rotate, "run_rotate", 8}
+	logProbKernel  = rowKernel{C.kernel_log_prob, "run_log_prob", 8}
+	chooseKernel   = rowKernel{C.kernel_choose, "run_choose", 8}
+	updateKernel   = rowKernel{C.kernel_update, "run_update", 8}
+	quantizeKernel = rowKernel{C.kernel_quantize, "run_quantize", 1} // its rows are short
+	expandKernel   = rowKernel{C.kernel_expand, "run_expand", 8}
 )
 
 func launchRows[Args any](kernel rowKernel, device Device, rows, width int, args *Args) {
@@ -29,7 +30,7 @@ func launchRows[Args any](kernel rowKernel, device Device, rows, width int, args
 	case device == CPU:
 		launchOnCPU(kernel.number, rows, args)
 	default:
-		launchRowsOnGPU(kernel.entry, rows, width, unsafe.Pointer(args))
+		launchRowsOnGPU(kernel, rows, width, unsafe.Pointer(args))
 	}
 }
 

@@ -51,11 +51,7 @@ func Quantize(owner *Owner, w *Tensor) *NF4 {
 	q := &NF4{rows: w.Rows(), columns: w.Columns()}
 	Scope(func() {
 		codes, scales := quantizeBlocks(inBlocks(w, blockWeights, 0), nf4Levels, 0)
-		sum := 0.0
-		for _, scale := range scales.Floats() {
-			sum += float64(scale)
-		}
-		q.offset = float32(sum / float64(scales.Columns()))
+		q.offset = float32(scales.Sum() / float64(scales.Columns()))
 		scaleCodes, groupScales := quantizeBlocks(inBlocks(scales, groupBlocks, q.offset), scaleLevels, q.offset)
 		q.codes, q.scaleCodes, q.groupScales = owner.Keep(codes), owner.Keep(scaleCodes), owner.Keep(groupScales)
 		q.levels, q.scaleLevels = owner.Keep(FromFloats(nf4Levels, 1, w.device)), owner.Keep(FromFloats(scaleLevels, 1, w.device))
@@ -102,7 +98,7 @@ func (q *NF4) ExpandInto(out *Tensor) {
 		blocks = Empty(1, whole, out.DType(), out.device)
 		defer out.CopyFrom(blocks.ColumnRange(0, count).Reshape(q.rows, q.columns))
 	}
-	launchRows(expandKernel, out.device, q.groupScales.Columns(), groupBlocks*blockWeights/8, &C.ExpandArgs{
+	launchRows(expandKernel, out.device, q.groupScales.Columns(), groupBlocks*blockWeights/2, &C.ExpandArgs{
 		out: blocks.Reshape(q.codes.Rows(), blockWeights).plain(), codes: q.codes.matrix(),
 		scale_codes: (*C.uchar)(q.scaleCodes.matrix().data), group_scales: (*C.float)(q.groupScales.matrix().data),
 		levels: (*C.float)(q.levels.matrix().data), scale_levels: (*C.float)(q.scaleLevels.matrix().data), offset: C.float(q.offset),

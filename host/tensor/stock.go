@@ -73,19 +73,28 @@ func (t *Tensor) Length() float64 {
 	return read[float64](made(t.device, func(out *libtch.Ctensor) { libtch.AtgNorm(out, wide.handle) }), Float64)[0]
 }
 
-// Filled returns a matrix on the CPU whose bytes fill has written.
-func Filled(rows, columns int, dtype DType, fill func(bytes []byte)) *Tensor {
-	t := Empty(rows, columns, dtype, CPU)
-	fill(unsafe.Slice((*byte)(t.layout.data), rows*columns*dtype.Size()))
+// Sum returns the sum of all of t's elements.
+func (t *Tensor) Sum() float64 {
+	return read[float64](made(t.device, func(out *libtch.Ctensor) { libtch.AtgSum(out, t.live(), int32(Float64)) }), Float64)[0]
+}
+
+// Filled returns a matrix whose bytes fill has written, in one or more parts.
+func Filled(rows, columns int, dtype DType, device Device, fill func(bytes []byte, offset int)) *Tensor {
+	t, size := Empty(rows, columns, dtype, device), rows*columns*dtype.Size()
+	if device == CPU {
+		fill(unsafe.Slice((*byte)(t.layout.data), size), 0)
+	} else {
+		fillOnGPU(t.layout.data, size, fill)
+	}
 	return t
 }
 
 func upload[T any](values []T, rows int, dtype DType, device Device) *Tensor {
 	require(rows > 0 && len(values) > 0 && len(values)%rows == 0, "the values do not fill the rows")
 	size := len(values) * int(unsafe.Sizeof(values[0]))
-	return Filled(rows, size/dtype.Size()/rows, dtype, func(bytes []byte) {
-		copy(bytes, unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size))
-	}).To(dtype, device)
+	return Filled(rows, size/dtype.Size()/rows, dtype, device, func(bytes []byte, offset int) {
+		copy(bytes, unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size)[offset:])
+	})
 }
 
 // FromFloats copies values, given row by row, to a device.

@@ -3,6 +3,8 @@
 
 #define KERNEL static inline __attribute__((always_inline))
 #define LAMBDA __attribute__((always_inline))
+// A GPU's vectors are structs, for which ?: cannot be defined.
+#define pick(first, a, b) ((first) ? (a) : (b))
 
 #ifdef WITH_AVX512
 constexpr int kLanes = 16;

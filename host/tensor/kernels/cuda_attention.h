@@ -1,94 +1,143 @@
-// Attention over packed rows on a GPU, tile by tile with a running softmax. A block takes (group, head, tile).
+// Attention over packed rows on a GPU, strip by strip with a running softmax. A block takes (group, head, tile).
 // The backward pass has one kernel for the queries and one for the keys, so that no sum needs atomics.
 #pragma once
 
 // What the kernels need to know of one query for one head.
-struct Query {
-  Sight sight;
-  Mask mask;
+struct alignas(16) Query {
+  int shared_begin, shared_length, own_begin, own_length, self;
+  unsigned dropout_key;
   float log_total, delta;
+
+  __forceinline__ int reach() const { return own_begin + own_length; }
+  __forceinline__ bool sees(int key) const {
+    return (unsigned)(key - shared_begin) < (unsigned)shared_length | (unsigned)(key - own_begin) < (unsigned)own_length;
+  }
 };
 
 struct Shared {
   HeadTile q, k, v;
-  ScoreTile scores;
   Query queries[kTile];
   HeadTile out_gradient;  // last, because the forward pass leaves it out
 };
 extern __shared__ __align__(16) char shared_memory[];
 
-KERNEL float logit_of(const AttentionArgs& a, const Sight& s, int head, int key, float product) {
-  bool seen = (key >= s.shared_begin && key < s.shared_end) || (key >= s.own_begin && key < s.own_end);
-  if (!seen) return -kInfinity;
-  return product * a.scale + (a.bias.data ? floats_of(a.bias, head)[a.bias.columns / 2 + key - s.self] : 0);
-}
+// A block's place in the work.
+struct Task {
+  const AttentionArgs& a;
+  Group group;
+  Shared& s;
 
-// Loads a tile of queries, and returns the end of the keys that they see.
-template <bool Backward>
-KERNEL int load_queries(Shared& s, const AttentionArgs& a, int head, int first, int count) {
-  load_tile(s.q, a.q, head, first, count);
-  if (Backward) load_tile(s.out_gradient, a.out_gradient, head, first, count);
-  return row_max(kTile, [&](Lane i) {
-    Query query = {};
-    if (i.first < count) {
-      int row = first + i.first;
-      query = {a.sights[row], mask_for(a.dropout, row, head)};
+  __forceinline__ Task(const AttentionArgs& a) : a(a), group(a.groups[blockIdx.x]), s(*(Shared*)shared_memory) {}
+  __forceinline__ int sharing() const { return a.q.columns / a.k.columns; }
+  __forceinline__ int keys_end() const { return group.first_key + group.keys; }
+
+  template <bool Backward>
+  __forceinline__ void start_queries(int head, int first, int count) {
+    start_loading(s.q, a.q, head, first, count);
+    if (Backward) start_loading(s.out_gradient, a.out_gradient, head, first, count);
+  }
+
+  // A query past the end sees nothing, and stands where its bias can be read all the same.
+  template <bool Backward>
+  __forceinline__ void describe_queries(int head, int first, int count) {
+    if (threadIdx.x >= kTile) return;
+    Query query = {0, 0, 0, 0, group.first_key};
+    if (int row = first + threadIdx.x; (int)threadIdx.x < count) {
+      Sight at = a.sights[row];
+      query = {at.shared_begin, at.shared_end - at.shared_begin, at.own_begin, at.own_end - at.own_begin, at.self, mask_for(a.dropout, row, head).key};
       if (Backward) query.log_total = floats_of(a.log_totals, row)[head], query.delta = floats_of(a.deltas, row)[head];
     }
-    s.queries[i.first] = query;
-    return (float)query.sight.own_end;
-  });
-}
+    s.queries[threadIdx.x] = query;
+  }
 
-KERNEL void load_keys(Shared& s, const AttentionArgs& a, int key_head, int first, int count) {
-  __syncthreads();
-  load_tile(s.k, a.k, key_head, first, count);
-  load_tile(s.v, a.v, key_head, first, count);
-  __syncthreads();
-}
+  __forceinline__ void start_keys(int key_head, int first) {
+    start_loading(s.k, a.k, key_head, first, keys_end() - first);
+    start_loading(s.v, a.v, key_head, first, keys_end() - first);
+  }
 
-// Turns a product into the weight that the value met, and that weight's gradient into the product's.
-KERNEL void softmax_backward(const AttentionArgs& a, const Query& query, const Group& group, int head, int key, float& score, float& gradient) {
-  float weight = exp_of(logit_of(a, query.sight, head, key, score) - query.log_total);
-  score = query.mask.apply({key - group.first_key, 1}, weight);
-  gradient = (score * gradient - weight * query.delta) * a.scale;
-}
+  // Calls visit with the first key, and its row in the tiles, of each strip that the warp's queries reach.
+  // The first tile of keys must have been loaded.
+  template <class Visit>
+  __forceinline__ void each_key_strip(int key_head, Visit visit) {
+    int own_reach = s.queries[warp_row() + threadIdx.x % kStrip].reach();
+    UNROLLED for (int step = 1; step < kStrip; step *= 2) own_reach = max(own_reach, __shfl_xor_sync(~0u, own_reach, step));
+    for (int first = group.first_key;;) {
+      for (int row = 0; row < kTile && first + row < own_reach; row += kStrip) visit(first + row, row);
+      if (first += kTile; !__syncthreads_or(first < own_reach)) return;
+      start_keys(key_head, first);
+      await_tiles();
+    }
+  }
 
-#define TILE_KERNEL(name) extern "C" __global__ void __launch_bounds__(kThreads) name(const AttentionArgs a)
+  // Turns products into logits. `at` gives a cell's query and key.
+  template <class At>
+  __forceinline__ void to_logits(Sums<kStrip>& scores, int head, At at) const {
+    scores.each_cell([&](float& x, int, int, int, int) { x *= a.scale; });
+    if (a.bias.data) {
+      const float* bias = floats_of(a.bias, head) + a.bias.columns / 2;
+      scores.each_cell([&](float& x, int half, int column, int, int) { x += bias[at(half, column).key - at(half, column).query.self]; });
+    }
+    scores.each_cell([&](float& x, int half, int column, int, int) { x = at(half, column).query.sees(at(half, column).key) ? x : -kInfinity; });
+  }
+
+  template <class At>
+  __forceinline__ void drop(Sums<kStrip>& weights, At at) const {
+    if (a.dropout.rate == 0) return;
+    Mask mask = mask_at_rate(a.dropout.rate);
+    weights.each_cell([&](float& x, int half, int column, int, int) {
+      mask.key = at(half, column).query.dropout_key;
+      x = mask.drops(unsigned(at(half, column).key - group.first_key)) ? 0 : x * mask.boost;
+    });
+  }
+
+  // Turns products into the weights that the values met, and those weights' gradients into the products'.
+  template <class At>
+  __forceinline__ void softmax_backward(Sums<kStrip>& scores, Sums<kStrip>& gradients, int head, At at) const {
+    to_logits(scores, head, at);
+    scores.each_cell([&](float& x, int half, int column, int, int) { x = exp_of(x - at(half, column).query.log_total); });
+    Sums<kStrip> undropped = scores;
+    drop(scores, at);
+    gradients.each_cell([&](float& x, int half, int column, int n, int c) {
+      x = (scores.cells[n][c] * x - undropped.cells[n][c] * at(half, column).query.delta) * a.scale;
+    });
+  }
+};
+
+struct Cell {
+  const Query& query;
+  int key;
+};
+
+#define TILE_KERNEL(name) extern "C" __global__ void __launch_bounds__(kThreads) name(const __grid_constant__ AttentionArgs a)
 
 TILE_KERNEL(attend) {
-  Shared& s = *(Shared*)shared_memory;
-  Group group = a.groups[blockIdx.x];
-  int head = blockIdx.y, first = group.first_query + blockIdx.z * kTile, count = group.queries - (int)blockIdx.z * kTile;
+  Task t(a);
+  int head = blockIdx.y, first = t.group.first_query + blockIdx.z * kTile, count = t.group.queries - (int)blockIdx.z * kTile;
   if (count <= 0) return;
-  int reach = load_queries<false>(s, a, head, first, count);
-  Query queries[2] = {s.queries[row_in_tile(0)], s.queries[row_in_tile(1)]};
+  t.start_queries<false>(head, first, count);
+  t.start_keys(head / t.sharing(), t.group.first_key);
+  t.describe_queries<false>(head, first, count);
+  await_tiles();
+  Query queries[2] = {t.s.queries[row_in_tile(0)], t.s.queries[row_in_tile(1)]};
   Sums<kHeadWidth> out;
   float peaks[2] = {-1e30f, -1e30f}, totals[2] = {};
-  for (int key = group.first_key; key < reach; key += kTile) {
-    load_keys(s, a, head / (a.q.columns / a.k.columns), key, reach - key);
-    Sums<kTile> scores;
-    add_product<true, kHeadWidth>(scores, s.q, s.k);
+  t.each_key_strip(head / t.sharing(), [&](int key, int row) {
+    auto at = [&](int half, int column) { return Cell{queries[half], key + column}; };
+    Sums<kStrip> scores = compare(t.s.q, t.s.k + row);
+    t.to_logits(scores, head, at);
     float highs[2] = {peaks[0], peaks[1]}, fades[2];
-    scores.each_cell([&](float& x, int half, int column, int, int) {
-      x = logit_of(a, queries[half].sight, head, key + column, x);
-      highs[half] = fmaxf(highs[half], x);
-    });
-    for (int half = 0; half < 2; half++) {
-      float peak = across_row(highs[half], [](float x, float y) { return fmaxf(x, y); });
+    scores.each_cell([&](float& x, int half, int, int, int) { highs[half] = fmaxf(highs[half], x); });
+    UNROLLED for (int half = 0; half < 2; half++) {
+      float peak = across_threads<1, 4>(highs[half], Larger());
       fades[half] = exp_of(peaks[half] - peak), peaks[half] = peak, totals[half] *= fades[half];
     }
-    scores.each_cell([&](float& x, int half, int column, int, int) {
-      x = exp_of(x - peaks[half]);
-      totals[half] += x;
-      x = queries[half].mask.apply({key + column - group.first_key, 1}, x);
-    });
+    scores.each_cell([&](float& x, int half, int, int, int) { totals[half] += x = exp_of(x - peaks[half]); });
+    t.drop(scores, at);
     out.each_cell([&](float& x, int half, int, int, int) { x *= fades[half]; });
-    share_sums(scores, s.scores);
-    add_product<false, kTile>(out, s.scores, s.v);
-  }
-  for (int half = 0; half < 2; half++) {
-    float total = across_row(totals[half], [](float x, float y) { return x + y; });
+    add_weighted(out, scores, t.s.v + row);
+  });
+  UNROLLED for (int half = 0; half < 2; half++) {
+    float total = across_threads<1, 4>(totals[half], Add());
     if (row_in_tile(half) < count) floats_of(a.log_totals, first + row_in_tile(half))[head] = peaks[half] + log_of(total);
     totals[half] = 1 / total;
   }
@@ -97,98 +146,59 @@ TILE_KERNEL(attend) {
 }
 
 TILE_KERNEL(attend_queries_backward) {
-  Shared& s = *(Shared*)shared_memory;
-  Group group = a.groups[blockIdx.x];
-  int head = blockIdx.y, first = group.first_query + blockIdx.z * kTile, count = group.queries - (int)blockIdx.z * kTile;
+  Task t(a);
+  int head = blockIdx.y, first = t.group.first_query + blockIdx.z * kTile, count = t.group.queries - (int)blockIdx.z * kTile;
   if (count <= 0) return;
-  int reach = load_queries<true>(s, a, head, first, count);
-  load_tile(s.k, a.out, head, first, count);
-  __syncthreads();
-  Query queries[2];
-  for (int half = 0; half < 2; half++) {
-    int row = row_in_tile(half);
-    float delta = 0;
-    for (int d = threadIdx.x % 4; d < kHeadWidth; d += 4) delta += widen(s.k[row][d]) * widen(s.out_gradient[row][d]);
-    queries[half] = s.queries[row];
-    queries[half].delta = across_row(delta, [](float x, float y) { return x + y; });
-    if (row < count) floats_of(a.deltas, first + row)[head] = queries[half].delta;
+  t.start_queries<true>(head, first, count);
+  t.start_keys(head / t.sharing(), t.group.first_key);
+  // Each query's output times its gradient, which the keys' kernel needs too.
+  float deltas[2] = {};
+  UNROLLED for (int half = 0; half < 2; half++) {
+    int row = first + min(row_in_tile(half), count - 1);
+    UNROLLED for (int done = 0; done < kVectors; done += 4) {
+      if (int piece = done + threadIdx.x % 4; kVectors % 4 == 0 || piece < kVectors) {
+        Piece out = piece_of(a.out, row, head, piece), gradient = piece_of(a.out_gradient, row, head, piece);
+        UNROLLED for (int e = 0; e < kVector; e++) deltas[half] += out[e] * gradient[e];
+      }
+    }
+  }
+  t.describe_queries<true>(head, first, count);
+  await_tiles();
+  Query queries[2] = {t.s.queries[row_in_tile(0)], t.s.queries[row_in_tile(1)]};
+  UNROLLED for (int half = 0; half < 2; half++) {
+    queries[half].delta = across_threads<1, 4>(deltas[half], Add());
+    if (row_in_tile(half) < count) floats_of(a.deltas, first + row_in_tile(half))[head] = queries[half].delta;
   }
   Sums<kHeadWidth> q_gradient;
-  for (int key = group.first_key; key < reach; key += kTile) {
-    load_keys(s, a, head / (a.q.columns / a.k.columns), key, reach - key);
-    Sums<kTile> scores, gradients;
-    add_product<true, kHeadWidth>(scores, s.q, s.k);
-    add_product<true, kHeadWidth>(gradients, s.out_gradient, s.v);
-    scores.each_cell([&](float& x, int half, int column, int n, int c) {
-      softmax_backward(a, queries[half], group, head, key + column, x, gradients.cells[n][c]);
-    });
-    share_sums(gradients, s.scores);
-    add_product<false, kTile>(q_gradient, s.scores, s.k);
-  }
+  t.each_key_strip(head / t.sharing(), [&](int key, int row) {
+    Sums<kStrip> scores = compare(t.s.q, t.s.k + row), gradients = compare(t.s.out_gradient, t.s.v + row);
+    t.softmax_backward(scores, gradients, head, [&](int half, int column) { return Cell{queries[half], key + column}; });
+    add_weighted(q_gradient, gradients, t.s.k + row);
+  });
   store_sums(q_gradient, a.q_gradient, head, first, count);
 }
 
 TILE_KERNEL(attend_keys_backward) {
-  Shared& s = *(Shared*)shared_memory;
-  Group group = a.groups[blockIdx.x];
-  int key_head = blockIdx.y, first = group.first_key + blockIdx.z * kTile, count = group.keys - (int)blockIdx.z * kTile;
+  Task t(a);
+  int key_head = blockIdx.y, first = t.group.first_key + blockIdx.z * kTile, count = t.keys_end() - first;
   if (count <= 0) return;
-  load_keys(s, a, key_head, first, count);
+  t.start_keys(key_head, first);
   Sums<kHeadWidth> k_gradient, v_gradient;
-  int sharing = a.q.columns / a.k.columns;
-  for (int head = key_head * sharing; head < (key_head + 1) * sharing; head++) {
-    for (int done = 0; done < group.queries; done += kTile) {
+  for (int head = key_head * t.sharing(); head < (key_head + 1) * t.sharing(); head++) {
+    for (int done = 0; done < t.group.queries; done += kTile) {
+      t.start_queries<true>(head, t.group.first_query + done, t.group.queries - done);
+      t.describe_queries<true>(head, t.group.first_query + done, t.group.queries - done);
+      await_tiles();
+      for (int row = 0; row < kTile && done + row < t.group.queries; row += kStrip) {
+        if (!__any_sync(~0u, t.s.queries[row + threadIdx.x % kStrip].reach() > first + warp_row())) continue;
+        Sums<kStrip> scores = compare(t.s.k, t.s.q + row), gradients = compare(t.s.v, t.s.out_gradient + row);
+        t.softmax_backward(scores, gradients, head, [&](int half, int column) { return Cell{t.s.queries[row + column], first + row_in_tile(half)}; });
+        add_weighted(v_gradient, scores, t.s.out_gradient + row);
+        add_weighted(k_gradient, gradients, t.s.q + row);
+      }
       __syncthreads();
-      if (load_queries<true>(s, a, head, group.first_query + done, group.queries - done) <= first) continue;
-      Sums<kTile> scores, gradients;
-      add_product<true, kHeadWidth>(scores, s.k, s.q);
-      add_product<true, kHeadWidth>(gradients, s.v, s.out_gradient);
-      scores.each_cell([&](float& x, int half, int column, int n, int c) {
-        softmax_backward(a, s.queries[column], group, head, first + row_in_tile(half), x, gradients.cells[n][c]);
-      });
-      share_sums(scores, s.scores);
-      add_product<false, kTile>(v_gradient, s.scores, s.out_gradient);
-      share_sums(gradients, s.scores);
-      add_product<false, kTile>(k_gradient, s.scores, s.q);
     }
   }
   store_sums(k_gradient, a.k_gradient, key_head, first, count);
   store_sums(v_gradient, a.v_gradient, key_head, first, count);
-}
-
-// One step of decoding for (query, head): a thread scores one key, then sums one column of some of the values.
-extern "C" __global__ void __launch_bounds__(kLoneThreads) attend_lone(const AttentionArgs a) {
-  __shared__ float q[kHeadWidth], weights[kLoneThreads];
-  constexpr int kParts = kLoneThreads / kHeadWidth;
-  int query = a.q.rows - a.lone_count + blockIdx.x, head = blockIdx.y, key_head = head / (a.q.columns / a.k.columns);
-  int column = threadIdx.x % kHeadWidth, part = threadIdx.x / kHeadWidth;
-  Sight sight = a.sights[query];
-  int shared = sight.shared_end - sight.shared_begin, count = shared + sight.own_end - sight.own_begin;
-  auto key_at = [&](int n) { return n < shared ? sight.shared_begin + n : sight.own_begin + n - shared; };
-  if (part == 0) q[column] = widen(head_of(a.q, query, head)[column]);
-  __syncthreads();
-  float peak = -1e30f, total = 0, sum = 0;
-  for (int done = 0; done < count; done += kLoneThreads) {
-    int keys = smaller(kLoneThreads, count - done);
-    float logit = 0;
-    float high = fmaxf(peak, row_max(keys, [&](Lane i) {
-      const uint4* k = (const uint4*)head_of(a.k, key_at(done + i.first), key_head);
-      for (int d = 0; d < kHeadWidth / kVector; d++) {
-        uint4 bits = k[d];
-        for (int e = 0; e < kVector; e++) logit += q[d * kVector + e] * widen(((const Element*)&bits)[e]);
-      }
-      return logit = logit_of(a, sight, head, key_at(done + i.first), logit);
-    }));
-    float fade = exp_of(peak - high);
-    total = total * fade + row_sum(keys, [&](Lane i) { return weights[i.first] = exp_of(logit - high); });
-    sum *= fade, peak = high;
-#pragma unroll 8
-    for (int n = part < kParts ? part : keys; n < keys; n += kParts) sum += weights[n] * widen(head_of(a.v, key_at(done + n), key_head)[column]);
-  }
-  __syncthreads();
-  weights[threadIdx.x] = sum;
-  __syncthreads();
-  if (part > 0) return;
-  for (int other = 1; other < kParts; other++) sum += weights[other * kHeadWidth + column];
-  narrow(head_of(a.out, query, head) + column, sum / total);
 }

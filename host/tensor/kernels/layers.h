@@ -43,7 +43,7 @@ KERNEL Curve sigmoid_gate(Real x, Real z, Real rate) {
 KERNEL Curve curve(int function, Real x) {
   switch (function) {
     case kRelu:
-      return {x < 0.f ? splat(0) : x, x > 0.f ? splat(1) : splat(0)};
+      return {pick(x < 0.f, splat(0), x), pick(x > 0.f, splat(1), splat(0))};
     case kSilu:
       return sigmoid_gate(x, x, splat(1));
     case kGeluTanh: {
@@ -54,7 +54,7 @@ KERNEL Curve curve(int function, Real x) {
       // The normal distribution's tail by Abramowitz and Stegun's 26.2.17, good to 7.5e-8.
       Real t = 1.f / (1.f + 0.2316419f * magnitude(x)), density = 0.39894228f * exp_of(-0.5f * x * x);
       Real tail = density * t * (0.31938153f + t * (-0.356563782f + t * (1.781477937f + t * (-1.821255978f + t * 1.330274429f))));
-      Real below = x < 0.f ? tail : 1.f - tail;
+      Real below = pick(x < 0.f, tail, 1.f - tail);
       return {x * below, below + x * density};
     }
   }

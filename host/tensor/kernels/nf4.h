@@ -14,7 +14,7 @@ KERNEL void quantize(const QuantizeArgs& a, int block) {
   auto code = [&](Row part, Lane i) LAMBDA {
     Real unit = (part.get(i) - a.offset) * inverse;
     Ints below = {};
-    for (int m = 0; m < a.midpoint_count; m++) below = unit > a.midpoints[m] ? below + 1 : below;
+    for (int m = 0; m < a.midpoint_count; m++) below = pick(unit > a.midpoints[m], below + 1, below);
     return below;
   };
   bool nibbles = a.codes.columns < a.x.columns;

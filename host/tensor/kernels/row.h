@@ -19,7 +19,7 @@ KERNEL Row row_of(const Matrix& m, long long row, int column = 0) {
   return m.data ? Row{(char*)m.data, m.dtype == kBFloat16}.from(row * m.row_stride + column) : Row{};
 }
 KERNEL float* floats_of(const Matrix& m, long long row) { return (float*)m.data + row * m.row_stride; }
-KERNEL Real magnitude(Real x) { return x < 0.f ? -x : x; }
+KERNEL Real magnitude(Real x) { return pick(x < 0.f, -x, x); }
 KERNEL int smaller(int a, int b) { return a < b ? a : b; }
 KERNEL int larger(int a, int b) { return a > b ? a : b; }
 
@@ -35,14 +35,17 @@ struct Mask {
   unsigned key, threshold;
   float boost;
 
+  template <class Word>
+  LAMBDA auto drops(Word column) const { return scramble(column * 0x9e3779b1u + key) < threshold; }
   LAMBDA Real apply(Lane i, Real x) const {
     if (!threshold) return x;
-    return scramble(to_bits(index_of(i)) * 0x9e3779b1u + key) < threshold ? splat(0) : x * boost;
+    return pick(drops(to_bits(index_of(i))), splat(0), x * boost);
   }
 };
 
+KERNEL Mask mask_at_rate(float rate, unsigned key = 0) { return {key, (unsigned)(rate * 0x1p32f), 1 / (1 - rate)}; }
+
 KERNEL Mask mask_for(const Dropout& dropout, int row, unsigned head = 0) {
   if (dropout.rate == 0) return {0, 0, 1};
-  unsigned key = scramble(dropout.keys[row] ^ scramble(dropout.site * 1021u + head));
-  return {key, (unsigned)(dropout.rate * 0x1p32f), 1 / (1 - dropout.rate)};
+  return mask_at_rate(dropout.rate, scramble(dropout.keys[row] ^ scramble(dropout.site * 1021u + head)));
 }

@@ -9,14 +9,14 @@ KERNEL void log_prob(const LogProbArgs& a, int row) {
   float peak = row_max(count, [&](Lane i) LAMBDA { return logits.get(i); });
   // The label is left out of the sum, so that 1 - p keeps its precision when p is nearly 1.
   float others = row_sum(count, [&](Lane i) LAMBDA {
-    Real weight = index_of(i) == label ? splat(0) : exp_of(logits.get(i) - peak);
+    Real weight = pick(index_of(i) == label, splat(0), exp_of(logits.get(i) - peak));
     logits.set(i, weight);
     return weight;
   });
   float own = exp_of(labelled - peak), total = others + own, inverse = 1 / total;
   float squares = row_sum(count, [&](Lane i) LAMBDA {
     Real weight = logits.get(i);
-    if (derivative.data) derivative.set(i, (index_of(i) == label ? splat(others) : -weight) * inverse);
+    if (derivative.data) derivative.set(i, pick(index_of(i) == label, splat(others), -weight) * inverse);
     return weight * weight;
   });
   put(floats_of(a.out, row), labelled - peak - log_of(total));
@@ -29,7 +29,7 @@ KERNEL float highest_floor(Row logits, int count, float low, float peak, float w
   float high = peak + 1;
   for (int round = 0; round < 32; round++) {
     float middle = (low + high) / 2;
-    float found = row_sum(count, [&](Lane i) LAMBDA { return logits.get(i) >= middle ? amount(logits.get(i)) : splat(0); });
+    float found = row_sum(count, [&](Lane i) LAMBDA { return pick(logits.get(i) >= middle, amount(logits.get(i)), splat(0)); });
     (found >= wanted ? low : high) = middle;
   }
   return low;
@@ -42,7 +42,7 @@ KERNEL int sample(const ChooseArgs& a, Row logits, float peak, float draw) {
   auto weight = [&](Real logit) LAMBDA { return exp_of((logit - peak) * coldness); };
   auto mass = [&](int first, int length) LAMBDA {
     Row part = logits.from(first);
-    return row_sum(length, [&](Lane i) LAMBDA { return part.get(i) >= floor ? weight(part.get(i)) : splat(0); });
+    return row_sum(length, [&](Lane i) LAMBDA { return pick(part.get(i) >= floor, weight(part.get(i)), splat(0)); });
   };
   if (a.top_k > 0) floor = highest_floor(logits, count, floor, peak, a.top_k, [&](Real) LAMBDA { return splat(1); });
   if (a.top_p > 0 && a.top_p < 1) floor = highest_floor(logits, count, floor, peak, a.top_p * mass(0, count), weight);
@@ -75,11 +75,11 @@ KERNEL void choose(const ChooseArgs& a, int row) {
   for (int place = 0, token = 0; place < a.out.columns; place += 2) {
     if (place) {
       peak = row_max(count, [&](Lane i) LAMBDA {
-        logits.set(i, index_of(i) == token ? splat(-kInfinity) : logits.get(i));
+        logits.set(i, pick(index_of(i) == token, splat(-kInfinity), logits.get(i)));
         return logits.get(i);
       });
     }
-    token = -row_max(count, [&](Lane i) LAMBDA { return logits.get(i) == peak ? -to_real(index_of(i)) : splat(1 - count); });
+    token = -row_max(count, [&](Lane i) LAMBDA { return pick(logits.get(i) == peak, -to_real(index_of(i)), splat(1 - count)); });
     put(out + place, token);
     put(out + place + 1, peak - log_total);
   }
