@@ -57,7 +57,7 @@ func TestAttentionEqualsItsPlainForm(t *testing.T) {
 		for _, c := range []struct {
 			long, width, heads, keyHeads int
 			biased                       bool
-		}{{77, 64, 2, 2, true}, {1450, 16, 4, 2, true}, {33, 128, 4, 2, false}, {5, 80, 3, 1, false}} {
+		}{{77, 64, 2, 2, true}, {1450, 16, 4, 2, true}, {33, 128, 4, 2, false}, {5, 80, 3, 1, false}, {9, 48, 7, 1, false}} {
 			sights, groups := mixedLayout(int32(c.long))
 			rows := len(sights)
 			a := Attention{

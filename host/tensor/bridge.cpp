@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/Version.h>
 #include <ATen/core/TensorBase.h>
+#include <ATen/cpu/Utils.h>
 #include <ATen/native/CPUBlas.h>
 #include <c10/core/CPUAllocator.h>
 #include <dlfcn.h>
@@ -37,6 +38,11 @@ void* scratch(Scratch slot, long long bytes) {
     sizes[slot] = bytes;
   }
   return buffers[slot].get();
+}
+
+bool has_amx() {
+  static const bool found = at::cpu::init_amx();
+  return found;
 }
 
 void small_product(bool halves, int m, int n, int k, int a_stride, int stride, bool accumulate, const void* a, const void* b, float* c) {

@@ -11,7 +11,7 @@ import (
 
 func TestProductEqualsItsPlainForm(t *testing.T) {
 	onEachBench(t, func(b bench) {
-		sizes := []int{1, 7, 8, 16, 33, 64, 100, 197, 530, 1100}
+		sizes := []int{1, 7, 8, 16, 33, 64, 100, 197, 592, 1100}
 		for trial := range 48 {
 			Scope(func() {
 				m, k, n := sizes[b.IntN(9)], sizes[b.IntN(10)], sizes[b.IntN(10)]

@@ -16,6 +16,8 @@ void parallel(int count, const Task& task) {
 #include "vocabulary.h"
 
 #include "cpu_panels.h"
+#include "cpu_tile.h"
+
 #include "cpu_product.h"
 
 #include "cpu_attention.h"

@@ -1,10 +1,10 @@
-// Matrix products on oneDNN's small kernels. libtorch's own product packs the right operand again on every call
+// Matrix products on small kernels. libtorch's own product packs the right operand again on every call
 // and prepares every new shape; here frozen weights are packed once, and a few rounded shapes serve all sizes.
 // A row's result never depends on the other rows, nor on the number of threads.
 #pragma once
 
 // A block of rows and a stretch of depth that stay in the level-2 cache together.
-constexpr int kBlockRows = 192, kBlockDepth = 512, kPanelsPerTask = 12, kSliceRows = 96, kRowsPerRegisterTile = 6;
+constexpr int kBlockRows = 192, kBlockDepth = 512, kMostDepth = 768, kPanelsPerTask = 12, kSliceRows = 96;
 
 static void finish_tile(const ProductArgs& p, const float* tile, int first_row, int rows, int first_column) {
   Row first = row_of(p.out, first_row, first_column), bias = row_of(p.bias, 0, first_column);
@@ -33,17 +33,18 @@ static void finish_tile(const ProductArgs& p, const float* tile, int first_row, 
 struct LeftOperand {
   Row first;
   long long stride;
+  int rows;  // that may be read
 };
 
 // The kernel reads whole register tiles of rows. Where the matrix has them in the right form, it reads them in place,
-// and their trip from memory overlaps its arithmetic.
+// and their trip from memory overlaps its arithmetic. A last slice that falls short then starts a few rows early.
 KERNEL LeftOperand left_operand(const Matrix& a, bool halves, int first_row, int rows, int k, int stretch) {
   Row in_place = row_of(a, first_row, k);
-  bool whole = stretch % kPadding == 0 && first_row + round_up(rows, kRowsPerRegisterTile) <= a.rows;
-  if (whole && a.column_stride == 1 && in_place.halves == halves) return {in_place, a.row_stride};
-  Row staged = {(char*)scratch(kStagedRows, 4 * kBlockRows * kBlockDepth), halves};
+  bool whole = a.columns % kPadding == 0 && (first_row > 0 || a.rows >= smaller(kSliceRows, round_up(rows, kRowsPerRegisterTile)));
+  if (whole && a.column_stride == 1 && in_place.halves == halves) return {in_place, a.row_stride, a.rows - first_row};
+  Row staged = {(char*)scratch(kStagedRows, 4 * kBlockRows * kMostDepth), halves};
   stage_rows(staged, round_up(stretch, kPadding), window(a, first_row, rows, k, stretch));
-  return {staged, round_up(stretch, kPadding)};
+  return {staged, round_up(stretch, kPadding), kBlockRows};
 }
 
 KERNEL void prefetch_tile(const Matrix& out, int first_row, int rows, int first_column) {
@@ -56,20 +57,30 @@ KERNEL void prefetch_tile(const Matrix& out, int first_row, int rows, int first_
 static void multiply_block(const ProductArgs& p, Panels b, int first_row, int rows, int first_panel, int end_panel) {
   bool halves = b.elements.halves;
   float* tiles = (float*)scratch(kResultTiles, 4 * kBlockRows * kPanelWidth * kPanelsPerTask);
-  for (int k = 0; k < p.a.columns; k += kBlockDepth) {
-    int stretch = smaller(kBlockDepth, p.a.columns - k), depth = round_up(stretch, kPadding);
+  for (int k = 0, stretch; k < p.a.columns; k += stretch) {
+    // A short remainder would cost a whole trip through the results, so it joins the stretch before it.
+    stretch = p.a.columns - k <= kMostDepth ? p.a.columns - k : kBlockDepth;
+    int depth = round_up(stretch, kPadding);
     LeftOperand a = left_operand(p.a, halves, first_row, rows, k, stretch);
     bool last = k + stretch == p.a.columns;
     for (int panel = first_panel; panel < end_panel; panel++) {
       int width = smaller(kPanelWidth, round_up(p.out.columns, kPadding) - panel * kPanelWidth);
+      bool own = has_own_tile(halves, width);
+      Row coming = panel + 1 < end_panel || last ? b.at(panel + 1, k) : b.at(first_panel, k + stretch);
+      Ahead ahead = {coming.data, divide_up(4 * kPanelWidth, divide_up(rows, kRowsPerRegisterTile))};
       // In slices, each of whose results is still in the level-1 cache when it is written out.
-      for (int row = 0; row < rows; row += kSliceRows) {
-        int slice = smaller(kSliceRows, rows - row);
-        float* tile = tiles + (p.a.columns > kBlockDepth ? ((panel - first_panel) * kBlockRows + row) * kPanelWidth : 0);
+      for (int row = 0, most = own ? kRowsPerRegisterTile : kSliceRows; row < rows; row += most) {
+        int slice = smaller(most, rows - row), computed = round_up(slice, kRowsPerRegisterTile);
+        int early = larger(0, row + computed - a.rows);
+        Row left = a.first.from((row - early) * a.stride);
+        float* tile = tiles + (p.a.columns > kMostDepth ? ((panel - first_panel) * kBlockRows + row) * kPanelWidth : 0);
         if (last) prefetch_tile(p.out, first_row + row, slice, panel * kPanelWidth);
-        small_product(halves, round_up(slice, kRowsPerRegisterTile), width, depth, a.stride, kPanelWidth, k > 0,
-                      a.first.from(row * a.stride).data, b.at(panel, k).data, tile);
-        if (last) finish_tile(p, tile, first_row + row, slice, panel * kPanelWidth);
+        if (own) {
+          own_tile(depth, left, a.stride, b.at(panel, k), k > 0, tile, ahead);
+        } else {
+          small_product(halves, computed, width, depth, a.stride, kPanelWidth, k > 0, left.data, b.at(panel, k).data, tile);
+        }
+        if (last) finish_tile(p, tile + early * kPanelWidth, first_row + row, slice, panel * kPanelWidth);
       }
     }
   }
@@ -111,7 +122,9 @@ static void product(const ProductArgs& p) {
   if (!p.panels) pack_panels(b, p.b);
   int threads = thread_count(), panels = divide_up(p.out.columns, kPanelWidth);
   int blocks = divide_up(p.out.rows, kBlockRows);
-  if (panels < threads) blocks = round_up(blocks, threads);
+  // The threads share the rows where a few panels would not go round evenly.
+  bool uneven = blocks * panels % threads && blocks * panels < 16 * threads && p.out.rows >= threads * kSliceRows / 2;
+  if (panels < threads || uneven) blocks = round_up(blocks, threads);
   int rows = round_up(divide_up(p.out.rows, blocks), kRowsPerRegisterTile);
   blocks = divide_up(p.out.rows, rows);
   // Tasks are of one size, so a few of them share out evenly only in multiples of the threads.

@@ -23,6 +23,7 @@ enum Scratch {
 void* scratch(Scratch slot, long long bytes);
 void start_workers(int threads);
 int thread_count();
+bool has_amx();
 void run_tasks(int count, void (*task)(const void* context, int number), const void* context);
 // c (+)= a·b, where b and c have the same stride.
 void small_product(bool halves, int m, int n, int k, int a_stride, int stride, bool accumulate, const void* a, const void* b, float* c);
