@@ -17,7 +17,7 @@ import (
 )
 
 // numerics enters every fingerprint. Raise it when a change alters the numbers, so that cached scores are not reused.
-const numerics = 1
+const numerics = 2
 
 // Info is what a model's configuration says.
 type Info struct {

@@ -175,9 +175,10 @@ func TestDropoutKeepsItsShareIndependently(t *testing.T) {
 func TestALibtorchErrorIsAGoError(t *testing.T) {
 	var escaped *Tensor
 	for name, work := range map[string]func(){
-		"a range past the end": func() { Zeros(2, 2, Float32, CPU).RowRange(1, 5) },
-		"unequal shapes":       func() { Blend{X: Zeros(2, 3, Float32, CPU)}.Into(Zeros(2, 2, Float32, CPU)) },
-		"a freed tensor":       func() { Scope(func() { escaped = Zeros(1, 1, Float32, CPU) }); escaped.Floats() },
+		"a range past the end":    func() { Zeros(2, 2, Float32, CPU).RowRange(1, 5) },
+		"a shape of another size": func() { Zeros(2, 2, Float32, CPU).Reshape(3, 1) },
+		"unequal shapes":          func() { Blend{X: Zeros(2, 3, Float32, CPU)}.Into(Zeros(2, 2, Float32, CPU)) },
+		"a freed tensor":          func() { Scope(func() { escaped = Zeros(1, 1, Float32, CPU) }); escaped.Floats() },
 	} {
 		if err := Run(work); err == nil {
 			t.Errorf("%s gave no error", name)
@@ -186,4 +187,15 @@ func TestALibtorchErrorIsAGoError(t *testing.T) {
 	if err := Run(func() { Empty(1<<30, 1<<20, Float32, CPU) }); !errors.Is(err, ErrOutOfMemory) {
 		t.Errorf("four petabytes: %v", err)
 	}
+}
+
+func TestAKeptViewOutlivesItsMatrix(t *testing.T) {
+	onEachBench(t, func(b bench) {
+		view := Scoped(func() *Tensor {
+			return FromFloats([]float32{1, 2, 3, 4, 5, 6, 7, 8, 9}, 3, b.device).To(b.dtype, b.device).RowRange(1, 2).T().RowRange(1, 2)
+		})
+		Zeros(3, 3, b.dtype, b.device) // would take the memory, if that had been freed
+		b.same("to libtorch", view, FromFloats([]float32{5, 8, 6, 9}, 2, CPU))
+		b.same("to a kernel", Blend{X: view.T()}.Into(view.Like(b.dtype)), FromFloats([]float32{5, 6, 8, 9}, 2, CPU))
+	})
 }

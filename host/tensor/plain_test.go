@@ -72,15 +72,15 @@ func (b bench) same(what string, got, want *Tensor) {
 func plain(t *Tensor) *Tensor { return t.To(Float64, CPU) }
 
 func variable(t *Tensor) *Tensor {
-	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgSetRequiresGrad(out, plain(t).handle, 1) })
+	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgSetRequiresGrad(out, plain(t).live(), 1) })
 }
 
 func unary(op func(*libtch.Ctensor, libtch.Ctensor), x *Tensor) *Tensor {
-	return made(CPU, func(out *libtch.Ctensor) { op(out, x.handle) })
+	return made(CPU, func(out *libtch.Ctensor) { op(out, x.live()) })
 }
 
 func apply(op func(*libtch.Ctensor, libtch.Ctensor, libtch.Ctensor), x, y *Tensor) *Tensor {
-	return made(CPU, func(out *libtch.Ctensor) { op(out, x.handle, y.handle) })
+	return made(CPU, func(out *libtch.Ctensor) { op(out, x.live(), y.live()) })
 }
 
 func add(x, y *Tensor) *Tensor    { return apply(libtch.AtgAdd, x, y) }
@@ -89,25 +89,25 @@ func matmul(x, y *Tensor) *Tensor { return apply(libtch.AtgMm, x, y) }
 func number(x float64) *Tensor    { return upload([]float64{x}, 1, Float64, CPU) }
 
 func rowMean(x *Tensor) *Tensor {
-	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgMeanDim(out, x.handle, []int64{1}, 1, 1, int32(Float64)) })
+	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgMeanDim(out, x.live(), []int64{1}, 1, 1, int32(Float64)) })
 }
 
 func logSoftmax(x *Tensor) *Tensor {
-	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgLogSoftmax(out, x.handle, 1, int32(Float64)) })
+	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgLogSoftmax(out, x.live(), 1, int32(Float64)) })
 }
 
 func sideBySide(parts ...*Tensor) *Tensor {
 	var handles []libtch.Ctensor
 	for _, part := range parts {
-		handles = append(handles, part.handle)
+		handles = append(handles, part.live())
 	}
 	return made(CPU, func(out *libtch.Ctensor) { libtch.AtgCat(out, handles, len(handles), 1) })
 }
 
 // pullBack runs libtorch's autograd from y, whose gradient is given.
 func pullBack(y, gradient *Tensor) {
-	sum := made(CPU, func(out *libtch.Ctensor) { libtch.AtgSum(out, mul(y, plain(gradient)).handle, int32(Float64)) })
-	libtch.AtBackward(sum.handle, 0, 0)
+	sum := made(CPU, func(out *libtch.Ctensor) { libtch.AtgSum(out, mul(y, plain(gradient)).live(), int32(Float64)) })
+	libtch.AtBackward(sum.live(), 0, 0)
 	checkGotch()
 }
 

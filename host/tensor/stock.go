@@ -28,21 +28,6 @@ func (t *Tensor) Zero() {
 	made(t.device, func(out *libtch.Ctensor) { libtch.AtgZero_(out, t.live()) })
 }
 
-// RowRange returns a view of count rows.
-func (t *Tensor) RowRange(first, count int) *Tensor { return t.narrow(0, first, count) }
-
-// ColumnRange returns a view of count columns.
-func (t *Tensor) ColumnRange(first, count int) *Tensor { return t.narrow(1, first, count) }
-
-func (t *Tensor) narrow(dim int64, first, count int) *Tensor {
-	return made(t.device, func(out *libtch.Ctensor) { libtch.AtgNarrow(out, t.live(), dim, int64(first), int64(count)) })
-}
-
-// T returns the transposed view. Only Product and Pack take one.
-func (t *Tensor) T() *Tensor {
-	return made(t.device, func(out *libtch.Ctensor) { libtch.AtgT(out, t.live()) })
-}
-
 // Reshape returns the same elements in another shape, as a view where the strides allow it.
 func (t *Tensor) Reshape(rows, columns int) *Tensor {
 	return made(t.device, func(out *libtch.Ctensor) {
@@ -64,13 +49,13 @@ func (t *Tensor) CopyFrom(source *Tensor) {
 // AddRows adds each row of source to the row of t that to names. Rows may be named more than once.
 func (t *Tensor) AddRows(to, source *Tensor) {
 	index := made(t.device, func(out *libtch.Ctensor) { libtch.AtgReshape(out, to.live(), []int64{-1}, 1) })
-	made(t.device, func(out *libtch.Ctensor) { libtch.AtgIndexAdd_(out, t.live(), 0, index.handle, source.live()) })
+	made(t.device, func(out *libtch.Ctensor) { libtch.AtgIndexAdd_(out, t.live(), 0, index.live(), source.live()) })
 }
 
 // Length returns the Euclidean length of all of t's elements.
 func (t *Tensor) Length() float64 {
 	wide := t.To(Float64, t.device)
-	return read[float64](made(t.device, func(out *libtch.Ctensor) { libtch.AtgNorm(out, wide.handle) }), Float64)[0]
+	return read[float64](made(t.device, func(out *libtch.Ctensor) { libtch.AtgNorm(out, wide.live()) }), Float64)[0]
 }
 
 // Sum returns the sum of all of t's elements.
@@ -111,7 +96,7 @@ func (t *Tensor) Floats() []float32 { return read[float32](t, Float32) }
 func read[T any](t *Tensor, dtype DType) []T {
 	values := make([]T, t.Rows()*t.Columns())
 	Scope(func() {
-		libtch.AtCopyData(t.To(dtype, CPU).handle, unsafe.Pointer(unsafe.SliceData(values)), uint(len(values)), uint(dtype.Size()))
+		libtch.AtCopyData(t.To(dtype, CPU).live(), unsafe.Pointer(unsafe.SliceData(values)), uint(len(values)), uint(dtype.Size()))
 		checkGotch()
 	})
 	return values

@@ -48,9 +48,20 @@ const CPU Device = -1
 
 // Tensor is a matrix. A vector is one row.
 type Tensor struct {
-	handle libtch.Ctensor
 	layout C.Matrix
 	device Device
+	shared *shared
+	freed  bool
+
+	// A view is only a layout until libtorch itself must see it: a GPU would otherwise wait for the making of views.
+	parent *Tensor
+	derive func(out *libtch.Ctensor, parent libtch.Ctensor)
+}
+
+// shared is a libtorch tensor, which lives until the last Tensor on it is freed.
+type shared struct {
+	handle libtch.Ctensor
+	users  int
 }
 
 // Rows returns the number of rows. Like the other properties, it stays valid after the tensor is freed.
@@ -65,9 +76,17 @@ func (t *Tensor) DType() DType { return DType(t.layout.dtype) }
 // Device returns where the elements are.
 func (t *Tensor) Device() Device { return t.device }
 
+// live returns t as libtorch knows it.
 func (t *Tensor) live() libtch.Ctensor {
-	require(t.handle != nil, "used after it was freed")
-	return t.handle
+	require(!t.freed, "used after it was freed")
+	return t.handle()
+}
+
+func (t *Tensor) handle() libtch.Ctensor {
+	if t.parent == nil {
+		return t.shared.handle
+	}
+	return made(t.device, func(out *libtch.Ctensor) { t.derive(out, t.parent.handle()) }).handle()
 }
 
 // matrix describes t to a kernel. A nil tensor is an absent argument.
@@ -75,7 +94,7 @@ func (t *Tensor) matrix() C.Matrix {
 	if t == nil {
 		return C.Matrix{}
 	}
-	t.live()
+	require(!t.freed, "used after it was freed")
 	return t.layout
 }
 
@@ -87,16 +106,25 @@ func (o *Owner) Keep(t *Tensor) *Tensor {
 	if t == nil {
 		return nil
 	}
-	kept := &Tensor{libtch.AtShallowClone(t.live()), t.layout, t.device}
-	o.tensors = append(o.tensors, kept)
-	return kept
+	kept := *t
+	kept.layout = t.matrix()
+	return o.hold(&kept)
+}
+
+func (o *Owner) hold(t *Tensor) *Tensor {
+	require(o != nil, "used outside Run")
+	t.shared.users++
+	o.tensors = append(o.tensors, t)
+	return t
 }
 
 // Free releases all that the owner keeps.
 func (o *Owner) Free() {
 	for _, t := range o.tensors {
-		libtch.AtFree(t.handle)
-		t.handle = nil
+		t.freed = true
+		if t.shared.users--; t.shared.users == 0 {
+			libtch.AtFree(t.shared.handle)
+		}
 	}
 	o.tensors = nil
 }
@@ -124,10 +152,9 @@ func Scoped(work func() *Tensor) (result *Tensor) {
 // made runs a gotch call that returns one tensor, and gives that to the current scope.
 func made(device Device, call func(out *libtch.Ctensor)) *Tensor {
 	require(scope != nil, "used outside Run")
-	t := &Tensor{device: device}
-	call(&t.handle)
+	t := &Tensor{device: device, shared: &shared{}}
+	call(&t.shared.handle)
 	checkGotch()
-	C.bridge_describe(unsafe.Pointer(t.handle), &t.layout)
-	scope.tensors = append(scope.tensors, t)
-	return t
+	C.bridge_describe(unsafe.Pointer(t.shared.handle), &t.layout)
+	return scope.hold(t)
 }

@@ -12,6 +12,8 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedModel
 
 CORES = len(os.sched_getaffinity(0))
+# cuDNN's attention prepares each new shape, which is slow for batches of uneven length.
+torch.backends.cuda.enable_cudnn_sdp(False)
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
