@@ -131,3 +131,18 @@ func TestATemperatureNearZeroIsGreedy(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestACrampedCacheChangesNoOutput(t *testing.T) {
+	eachFamily(t, func(t *testing.T, name string) {
+		m, prompts := open(t, name, exact), promptsOf(randomGroups(14, 12))
+		o := GenerateOptions{MaxNewTokens: 4, Temperature: 1}
+		want := must(m.Generate(t.Context(), nil, prompts, o))
+		longest := must(m.newDecoder(nil, prompts, o)).longest
+		for _, rows := range []int{longest + o.MaxNewTokens, 5 * longest} {
+			m.budget.spare = int64(rows * 2 * m.net.KeyWidth * m.net.Layers * m.storage.DType.Size())
+			if diff := cmp.Diff(want, must(m.Generate(t.Context(), nil, prompts, o)), cmpopts.EquateApprox(0, 1e-3)); diff != "" {
+				t.Errorf("with %d rows: %s", rows, diff)
+			}
+		}
+	})
+}

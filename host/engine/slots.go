@@ -10,7 +10,7 @@ import (
 	"github.com/preceptor-ml/preceptor/host/tensor"
 )
 
-// decoder runs prompts in slots. A slot has cache rows for one prompt, and for each of its sequences.
+// decoder runs prompts in slots. A slot has cache rows for each of a prompt's sequences, and the prompt's own come from a shelf.
 type decoder struct {
 	GenerateOptions
 	model   *Model
@@ -18,11 +18,12 @@ type decoder struct {
 	prompts []Prompt
 	outputs [][]Output
 
-	slots, width, promptRows int
-	selfCache, crossCache    *nn.Cache
-	replays                  replays
-	waiting, free            []int
-	running                  []*job
+	slots, width, longest int
+	promptRows            shelf
+	selfCache, crossCache *nn.Cache
+	replays               replays
+	waiting, free         []int
+	running               []*job
 }
 
 // job is a prompt in a slot.
@@ -47,16 +48,17 @@ func (m *Model) newDecoder(a *Adapter, prompts []Prompt, o GenerateOptions) (*de
 		return nil, fault.Input("generation needs a max_new_tokens of at least 1; beam search, a temperature of 0 and no more samples than beams")
 	}
 	d := &decoder{GenerateOptions: o, model: m, adapter: a, prompts: prompts, outputs: make([][]Output, len(prompts)), width: max(o.Samples, o.Beams)}
+	tokens := 0
 	for number, prompt := range prompts {
 		if err := m.checkTokens(prompt.IDs, len(prompt.IDs)); err != nil {
 			return nil, err
 		}
-		d.waiting, d.promptRows = append(d.waiting, number), max(d.promptRows, len(prompt.IDs))
+		d.waiting, d.longest, tokens = append(d.waiting, number), max(d.longest, len(prompt.IDs)), tokens+len(prompt.IDs)
 	}
 	d.order()
 
-	ownRows := d.width * o.MaxNewTokens
-	slotBytes := int64(d.promptRows+ownRows) * int64(2*m.net.KeyWidth*m.net.Layers*m.storage.DType.Size())
+	ownRows, rowBytes := d.width*o.MaxNewTokens, int64(2*m.net.KeyWidth*m.net.Layers*m.storage.DType.Size())
+	slotBytes := int64(d.longest+ownRows) * rowBytes
 	if slotBytes > m.budget.spare {
 		return nil, fault.Input("one prompt's outputs need %.1f GiB of cache, which is more than is left: "+
 			"lower max_new_tokens, the beams or the samples, or raise model.memory_limit", float64(slotBytes)/(1<<30))
@@ -66,17 +68,19 @@ func (m *Model) newDecoder(a *Adapter, prompts []Prompt, o GenerateOptions) (*de
 	if m.storage.Device == tensor.CPU {
 		room = min(room, max(1<<30, m.net.Bytes(m.storage)))
 	}
-	d.openSlots(max(1, min(len(prompts), m.budget.sequences/d.width, int(room/slotBytes))))
+	rows := int(room / rowBytes)
+	slots := max(1, min(len(prompts), m.budget.sequences/d.width, rows/(tokens/len(prompts)+1+ownRows), (rows-d.longest)/ownRows))
+	d.openSlots(slots, min(tokens, slots*d.longest, rows-slots*ownRows))
 	return d, nil
 }
 
-func (d *decoder) openSlots(count int) {
-	d.slots, d.free, d.running = count, nil, nil
+func (d *decoder) openSlots(count, promptRows int) {
+	d.slots, d.promptRows, d.free, d.running = count, newShelf(max(promptRows, d.longest)), nil, nil
 	for slot := range d.slots {
 		d.free = append(d.free, slot)
 	}
 	// One more row takes the keys of a bucket's filler.
-	d.selfCache, d.crossCache = nn.NewCache(d.firstOwnRow(d.slots)+1), nn.NewCache(d.slots*d.promptRows)
+	d.selfCache, d.crossCache = nn.NewCache(d.firstOwnRow(d.slots)+1), nn.NewCache(d.promptRows.size)
 }
 
 // halveSlots answers a lack of memory. The running prompts start again, and draw the same tokens.
@@ -88,7 +92,7 @@ func (d *decoder) halveSlots() {
 	d.waiting = append(again, d.waiting...)
 	d.close()
 	d.model.replaysOf(d.adapter).makeRoom()
-	d.openSlots(d.slots / 2)
+	d.openSlots(d.slots/2, min(d.promptRows.size/2, d.slots/2*d.longest))
 	log.Warn().Msgf("out of memory: going on with %d prompts at a time", d.slots)
 }
 
@@ -117,7 +121,7 @@ func (d *decoder) firstOwnRow(slot int) int {
 	if d.model.net.Seq2Seq {
 		return slot * d.width * d.MaxNewTokens
 	}
-	return d.slots*d.promptRows + slot*d.width*d.MaxNewTokens
+	return d.promptRows.size + slot*d.width*d.MaxNewTokens
 }
 
 func (d *decoder) close() {
@@ -126,28 +130,41 @@ func (d *decoder) close() {
 	d.crossCache.Close()
 }
 
-// admit starts waiting prompts, once there is room for enough of them to make efficient products.
+// roomy reports whether there is room for enough prompts to make efficient products, or for all that wait.
+func (d *decoder) roomy() bool {
+	const share = 16
+	wanted := 0
+	for _, number := range d.waiting {
+		wanted += len(d.prompts[number].IDs)
+	}
+	return len(d.free) >= min(len(d.waiting), d.slots/share) && d.promptRows.left >= min(wanted, d.promptRows.size/share)
+}
+
+// admit starts waiting prompts.
 func (d *decoder) admit() (admitted []*job) {
-	most := d.model.batchTokens()
-	if len(d.waiting) == 0 || len(d.running) > 0 && len(d.free) < min(len(d.waiting), d.slots/16) {
+	if len(d.running) > 0 && !d.roomy() {
 		return nil
 	}
 	for tokens := 0; len(d.waiting) > 0 && len(d.free) > 0; d.waiting, d.free = d.waiting[1:], d.free[1:] {
 		length := len(d.prompts[d.waiting[0]].IDs)
-		if tokens += length; tokens > most && len(admitted) > 0 {
+		if tokens += length; tokens > d.model.batchTokens() && len(admitted) > 0 {
 			break
 		}
-		admitted = append(admitted, d.newJob(d.waiting[0], d.free[0], length))
+		rows, found := d.promptRows.take(length)
+		if !found {
+			break
+		}
+		admitted = append(admitted, d.newJob(d.waiting[0], d.free[0], rows))
 	}
 	return admitted
 }
 
-func (d *decoder) newJob(number, slot, length int) *job {
-	j := &job{number: number, slot: slot, prompt: spanOf(slot*d.promptRows, length), limit: d.MaxNewTokens}
+func (d *decoder) newJob(number, slot int, prompt span) *job {
+	j := &job{number: number, slot: slot, prompt: prompt, limit: d.MaxNewTokens}
 	if net := d.model.net; net.MaxTokens > 0 && net.Seq2Seq {
 		j.limit = min(j.limit, net.MaxTokens)
 	} else if net.MaxTokens > 0 {
-		j.limit = min(j.limit, net.MaxTokens-length+1)
+		j.limit = min(j.limit, net.MaxTokens-prompt.length()+1)
 	}
 	starters := d.Samples
 	if d.Beams > 1 {
@@ -170,6 +187,7 @@ func (d *decoder) retire() int {
 	d.running = slices.DeleteFunc(d.running, func(j *job) bool {
 		if len(j.live) == 0 {
 			d.free = append(d.free, j.slot)
+			d.promptRows.give(j.prompt)
 		}
 		return len(j.live) == 0
 	})
