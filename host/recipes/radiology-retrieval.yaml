@@ -1,4 +1,4 @@
-# Radiology impressions from a small model: retrieved examples, wide LoRA, and a vote among samples and neighbours.
+# Radiology impressions from a small model: retrieved examples, wide LoRA, and a vote on its samples by the training rows.
 {{template "usage"}}
 # Choose any change with evaluate.split=validation, and score the test rows once.
 task: radiology
@@ -12,17 +12,15 @@ retrieval:
   by: tfidf # finds the same author's template, which embeddings blur
   examples: 4
   show: targets
-sft: {epochs: 3, batch_size: 16, learning_rate: 1e-3, warmup_steps: 25}
+sft: {epochs: 6, batch_size: 16, learning_rate: 1e-3, warmup_steps: 25}
 mbr:
   samples: 16
   temperature: 0.7
-  neighbours: 20
-  balance: 0.7
-  spread: 0.05
+  regression: 8
   copy: false # true lets another patient's impression be the output
   metrics: [rouge, false-normal]
-  weights: {rougeL: 1, false-normal: -0.6} # ROUGE alone would favour "normal" whenever in doubt
+  weights: {rougeL: 1, false-normal: -0.2} # ROUGE alone would favour "normal" whenever in doubt
 evaluate:
   metrics: [rouge, bleu]
   systems: [sft]
-  baselines: [commonest, nearest, consensus, lexrank]
+  baselines: [commonest, nearest, consensus, regression, lexrank]
