@@ -2,6 +2,7 @@ package retrieve
 
 import (
 	"context"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 )
@@ -43,7 +44,7 @@ type kernel func(out, x []float64)
 // solve finds x in (K + ridge·I)·x = residual by conjugate gradients, and uses residual up.
 func solve(times kernel, ridge float64, residual []float64) []float64 {
 	x, image := make([]float64, len(residual)), make([]float64, len(residual))
-	direction := append([]float64(nil), residual...)
+	direction := slices.Clone(residual)
 	left := floats.Dot(residual, residual)
 	enough := left * tolerance * tolerance
 	for i := 0; i < mostIterations && left > enough; i++ {

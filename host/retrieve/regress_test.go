@@ -1,7 +1,6 @@
 package retrieve_test
 
 import (
-	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -9,17 +8,10 @@ import (
 	"testing"
 
 	"github.com/preceptor-ml/preceptor/host/retrieve"
-	"github.com/preceptor-ml/preceptor/host/stage"
 )
 
 func TestRegressionEqualsScikitLearns(t *testing.T) {
-	var golden struct {
-		Texts, Queries []string
-		Weights        [][]float64
-	}
-	if err := stage.ReadJSON("testdata/golden.json", &golden); err != nil {
-		t.Fatal(err)
-	}
+	golden := readGolden(t)
 	got, err := retrieve.Regress(t.Context(), retrieve.NewTFIDF(golden.Texts), golden.Queries, 0.3, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -42,12 +34,7 @@ func TestRegressionOnEmbeddingsSolvesItsEquationWithoutSkippedTexts(t *testing.T
 			vectors[texts[i]] = append(vectors[texts[i]], float32(random.NormFloat64()+1)*float32(1+i%3))
 		}
 	}
-	index, err := retrieve.NewDense(t.Context(), func(_ context.Context, texts []string) (found [][]float32, _ error) {
-		for _, text := range texts {
-			found = append(found, vectors[text])
-		}
-		return found, nil
-	}, texts[:count])
+	index, err := retrieve.NewDense(t.Context(), lookUp(vectors), texts[:count])
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,14 +10,28 @@ import (
 	"github.com/preceptor-ml/preceptor/host/stage"
 )
 
-func TestCosinesEqualScikitLearns(t *testing.T) {
-	var golden struct {
-		Texts, Queries []string
-		Cosines        [][]float64
-	}
+func readGolden(t *testing.T) (golden struct {
+	Texts, Queries   []string
+	Cosines, Weights [][]float64
+}) {
+	t.Helper()
 	if err := stage.ReadJSON("testdata/golden.json", &golden); err != nil {
 		t.Fatal(err)
 	}
+	return golden
+}
+
+func lookUp(vectors map[string][]float32) retrieve.Embed {
+	return func(_ context.Context, texts []string) (found [][]float32, _ error) {
+		for _, text := range texts {
+			found = append(found, vectors[text])
+		}
+		return found, nil
+	}
+}
+
+func TestCosinesEqualScikitLearns(t *testing.T) {
+	golden := readGolden(t)
 	hits, err := retrieve.NewTFIDF(golden.Texts).Nearest(t.Context(), golden.Queries, 3, nil)
 	if err != nil {
 		t.Fatal(err)
@@ -37,13 +51,7 @@ func TestCosinesEqualScikitLearns(t *testing.T) {
 
 func TestEmbeddingsAreRankedByDistanceAndSkipped(t *testing.T) {
 	vectors := map[string][]float32{"query": {1, 0}, "far, same way": {9, 0}, "near": {1, 1}, "skipped": {1, 0}}
-	embed := func(_ context.Context, texts []string) (found [][]float32, _ error) {
-		for _, text := range texts {
-			found = append(found, vectors[text])
-		}
-		return found, nil
-	}
-	index, err := retrieve.NewDense(t.Context(), embed, []string{"far, same way", "near", "skipped"})
+	index, err := retrieve.NewDense(t.Context(), lookUp(vectors), []string{"far, same way", "near", "skipped"})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -76,9 +76,11 @@ func (t *Tensor) DType() DType { return DType(t.layout.dtype) }
 // Device returns where the elements are.
 func (t *Tensor) Device() Device { return t.device }
 
+func (t *Tensor) requireLive() { require(!t.freed, "used after it was freed") }
+
 // live returns t as libtorch knows it.
 func (t *Tensor) live() libtch.Ctensor {
-	require(!t.freed, "used after it was freed")
+	t.requireLive()
 	return t.handle()
 }
 
@@ -94,7 +96,7 @@ func (t *Tensor) matrix() C.Matrix {
 	if t == nil {
 		return C.Matrix{}
 	}
-	require(!t.freed, "used after it was freed")
+	t.requireLive()
 	return t.layout
 }
 
@@ -106,9 +108,8 @@ func (o *Owner) Keep(t *Tensor) *Tensor {
 	if t == nil {
 		return nil
 	}
-	kept := *t
-	kept.layout = t.matrix()
-	return o.hold(&kept)
+	t.requireLive()
+	return o.hold(new(*t))
 }
 
 func (o *Owner) hold(t *Tensor) *Tensor {

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,13 +16,11 @@ import (
 // cut from the front, by size alone: a run that resumes finds the same chunks in what is left.
 const chunkTokens = 1 << 13
 
-// reference scores sequences a chunk at a time, when a step first needs one of them, so that training starts at once.
+// reference is scored a chunk at a time, when a step first needs one of its sequences, so that training starts at once.
 type reference struct {
-	cutter  cutter
-	adapter *engine.Adapter // nil for the base model
-	copied  bool
-	cache   *referenceCache
-	chunks  map[*sequence][]work // of the sequences that the cache lacks
+	frozen *engine.Adapter // a copy of Start, where that is the reference
+	cache  *referenceCache
+	chunks map[*sequence][]work // of the sequences that the cache lacks
 }
 
 // planReference must come before the adapter first changes. Items are in the order of their first use.
@@ -40,7 +39,7 @@ func (t *trainer) planReference(items []*item) (err error) {
 		return nil
 	}
 	log.Info().Msgf("%s: scoring %d sequences with the reference, as the steps need them", t.Label, count)
-	r.cutter, r.chunks = cutter{t.Model, t.Settings.MicroBatchSize}, make(map[*sequence][]work, count)
+	r.chunks = make(map[*sequence][]work, count)
 	for len(missing) > 0 {
 		chunk := missing[:chunkLength(missing, chunkTokens*t.Model.Ranks())]
 		missing = missing[len(chunk):]
@@ -50,19 +49,18 @@ func (t *trainer) planReference(items []*item) (err error) {
 			}
 		}
 	}
-	if r.adapter = t.Reference; t.Reference == t.Start {
-		r.adapter, err = t.Start.Frozen()
-		r.copied = err == nil
+	if t.Reference == t.Start {
+		r.frozen, err = t.Start.Frozen()
 	}
 	return err
 }
 
-// score gives a batch's sequences the reference's scores, unless none were planned for them.
-func (r *reference) score(ctx context.Context, batch []work) error {
+// scoreReference gives a batch's sequences the reference's scores, unless none were planned for them.
+func (t *trainer) scoreReference(ctx context.Context, batch []work) error {
 	for _, w := range batch {
 		for _, s := range w.sequences {
-			if chunk := r.chunks[s]; chunk != nil && s.reference == nil {
-				if err := r.scoreChunk(ctx, chunk); err != nil {
+			if chunk := t.reference.chunks[s]; chunk != nil && s.reference == nil {
+				if err := t.scoreChunk(ctx, chunk); err != nil {
 					return fmt.Errorf("scoring the reference: %w", err)
 				}
 			}
@@ -71,22 +69,15 @@ func (r *reference) score(ctx context.Context, batch []work) error {
 	return nil
 }
 
-func (r *reference) scoreChunk(ctx context.Context, chunk []work) error {
-	// A copy, because memory that ran out here says nothing of the next chunk.
-	cutter := r.cutter
-	err := cutter.fit(chunk, func(pieces []piece) error {
-		return scoreEach(ctx, cutter.model, r.adapter, pieces, engine.ScoreOptions{}, keepReference)
+func (t *trainer) scoreChunk(ctx context.Context, chunk []work) error {
+	// Memory that ran out here says nothing of the training cut, which a checkpoint records.
+	err := (&cutter{t.Model, t.Settings.MicroBatchSize}).fit(chunk, func(pieces []piece) error {
+		return scoreEach(ctx, t.Model, cmp.Or(t.reference.frozen, t.Reference), pieces, engine.ScoreOptions{}, keepReference)
 	})
 	if err == nil {
-		r.cache.store(chunk)
+		t.reference.cache.store(chunk)
 	}
 	return err
-}
-
-func (r *reference) close() {
-	if r.copied {
-		r.adapter.Close()
-	}
 }
 
 // unscored lists each sequence that has no reference score once, with equal prompts side by side.

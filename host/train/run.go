@@ -109,7 +109,7 @@ func (t *trainer) open() (err error) {
 }
 
 func (t *trainer) close() {
-	t.reference.close()
+	t.reference.frozen.Close()
 	t.log.close()
 	t.validationLog.close()
 	if t.optimizer != nil {

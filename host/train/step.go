@@ -37,7 +37,7 @@ func (t *trainer) trainingPass(step int) pass {
 
 func (t *trainer) run(ctx context.Context, p pass, cutter *cutter) (*outcome, error) {
 	if !p.atReference {
-		if err := t.reference.score(ctx, p.batch); err != nil {
+		if err := t.scoreReference(ctx, p.batch); err != nil {
 			return nil, err
 		}
 	}

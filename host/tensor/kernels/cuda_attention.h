@@ -59,8 +59,7 @@ struct Task {
   // The first tile of keys must have been loaded.
   template <class Visit>
   __forceinline__ void each_key_strip(int key_head, Visit visit) {
-    int own_reach = s.queries[warp_row() + threadIdx.x % kStrip].reach();
-    UNROLLED for (int step = 1; step < kStrip; step *= 2) own_reach = max(own_reach, __shfl_xor_sync(~0u, own_reach, step));
+    int own_reach = across_threads<1, kStrip>(s.queries[warp_row() + threadIdx.x % kStrip].reach(), [](int x, int y) { return max(x, y); });
     for (int first = group.first_key;;) {
       for (int row = 0; row < kTile && first + row < own_reach; row += kStrip) visit(first + row, row);
       if (first += kTile; !__syncthreads_or(first < own_reach)) return;

@@ -50,6 +50,7 @@ KERNEL Real sqrt_of(Real x) { return Real::of([&](int l) { return sqrt_of(x.at[l
 
 KERNEL float widen(float x) { return x; }
 KERNEL float widen(unsigned short x) { return __uint_as_float((unsigned)x << 16); }
+KERNEL float widen_half(unsigned pair, int which) { return __uint_as_float(which ? pair & 0xffff0000u : pair << 16); }
 
 // Two numbers in bfloat16, the first in the low bits.
 KERNEL unsigned narrow_pair(float first, float second) {
@@ -100,7 +101,7 @@ KERNEL void store_floats(float* p, int count, Real x) {
 KERNEL Real load_halves(const unsigned short* p, int count) {
   if (!is_whole(p, count)) return load_singly(p, count);
   Pairs pairs = *(const Pairs*)p;
-  return Real::of([&](int l) { return __uint_as_float(l % 2 ? pairs.at[l / 2] & 0xffff0000u : pairs.at[l / 2] << 16); });
+  return Real::of([&](int l) { return widen_half(pairs.at[l / 2], l % 2); });
 }
 
 KERNEL void store_halves(unsigned short* p, int count, Real x) {
@@ -130,8 +131,8 @@ struct Larger {
 };
 
 // Combines the threads whose numbers differ only in the bits from Low up to below High, which is at most 32.
-template <int Low, int High, class Combine>
-KERNEL float across_threads(float x, Combine combine) {
+template <int Low, int High, class T, class Combine>
+KERNEL T across_threads(T x, Combine combine) {
   UNROLLED for (int step = Low; step < High; step *= 2) x = combine(x, __shfl_xor_sync(~0u, x, step));
   return x;
 }

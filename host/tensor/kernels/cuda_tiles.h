@@ -47,7 +47,7 @@ struct Piece {
 
   __forceinline__ float operator[](int e) const {
     if (sizeof(Element) == 4) return __uint_as_float((&bits.x)[e]);
-    return __uint_as_float(e % 2 ? (&bits.x)[e / 2] & 0xffff0000u : (&bits.x)[e / 2] << 16);
+    return widen_half((&bits.x)[e / 2], e % 2);
   }
 };
 
