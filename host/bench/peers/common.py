@@ -12,7 +12,7 @@ from peft import LoraConfig, get_peft_model
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedModel
 
 CORES = len(os.sched_getaffinity(0))
-# cuDNN's attention prepares each new shape, which is slow for batches of uneven length.
+# cuDNN's attention prepares each new shape, so uneven batches should be faster without it. This is not timed.
 torch.backends.cuda.enable_cudnn_sdp(False)
 
 
