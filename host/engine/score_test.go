@@ -46,7 +46,7 @@ func TestASharedPromptEqualsSeparateSequences(t *testing.T) {
 // No outside reference shares our masks, so under dropout the gradient is checked against the loss's own slope.
 func TestTheGradientUnderDropoutIsTheSlopeOfTheLoss(t *testing.T) {
 	eachFamily(t, func(t *testing.T, name string) {
-		a, groups := noisyAdapter(t, open(t, name, exact), lora.AllLinear), randomGroups(3, 2)
+		a, groups := noisyAdapter(t, open(t, name, exact), lora.AllLinear, "lm_head"), randomGroups(3, 2)
 		_, gradient := backward(t, a, groups, withDropout)
 		start, length := must(download(a.weights)), 0.0
 		for _, g := range gradient {
@@ -68,9 +68,15 @@ func TestTheGradientUnderDropoutIsTheSlopeOfTheLoss(t *testing.T) {
 }
 
 func TestSavingMemoryChangesNoNumber(t *testing.T) {
+	for _, targets := range [][]string{{lora.AllLinear}, {lora.AllLinear, "lm_head"}, {"lm_head"}} {
+		t.Run(strings.Join(targets, "+"), func(t *testing.T) { savingMemoryChangesNoNumber(t, targets) })
+	}
+}
+
+func savingMemoryChangesNoNumber(t *testing.T, targets []string) {
 	eachFamily(t, func(t *testing.T, name string) {
 		roomy, groups := open(t, name, Options{Quantization: "nf4", DType: "float32"}), randomGroups(4, 3)
-		wantScores, want := backward(t, noisyAdapter(t, roomy, lora.AllLinear), groups, withDropout)
+		wantScores, want := backward(t, noisyAdapter(t, roomy, targets...), groups, withDropout)
 
 		folder, tight := folderOf(t, name), &Model{}
 		tight.net, tight.storage = must(models.Declare(folder)), roomy.storage
@@ -79,7 +85,7 @@ func TestSavingMemoryChangesNoNumber(t *testing.T) {
 		defer checkpoint.Close()
 		ok(t, tensor.Run(func() { tight.net.Load(checkpoint, tight.storage) }))
 		defer tight.Close()
-		gotScores, got := backward(t, noisyAdapter(t, tight, lora.AllLinear), groups, withDropout)
+		gotScores, got := backward(t, noisyAdapter(t, tight, targets...), groups, withDropout)
 		within(t, "log-probabilities", gotScores, wantScores, 1e-5)
 		relativelyWithin(t, "gradient", got, want, 1e-5)
 	})
