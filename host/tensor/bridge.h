@@ -19,7 +19,7 @@ void bridge_return_free_memory(void);
 
 typedef struct {
   char name[256];
-  int major, minor;
+  int major, minor, shared_bytes;
   unsigned long long free_bytes, total_bytes;
 } Card;
 

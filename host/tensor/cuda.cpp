@@ -51,7 +51,7 @@ char* guarded(Body body) try {
 }
 
 // Numbers from cuda.h, library_types.h and cublas_api.h.
-constexpr int kMajor = 75, kMinor = 76, kMaxDynamicShared = 8;
+constexpr int kMajor = 75, kMinor = 76, kMostSharedPerBlock = 97, kMaxDynamicShared = 8;
 constexpr int kReal32F = 0, kReal16BF = 14, kCompute32F = 68, kDefaultAlgorithm = -1, kNoReducedPrecisionReduction = 16;
 
 constexpr int kRelaxedCapture = 2;
@@ -92,6 +92,7 @@ char* cuda_select(int index, Card* card) {
     CALL(driver, cuDeviceGetName, &card->name[0], (int)sizeof card->name, device);
     CALL(driver, cuDeviceGetAttribute, &card->major, kMajor, device);
     CALL(driver, cuDeviceGetAttribute, &card->minor, kMinor, device);
+    CALL(driver, cuDeviceGetAttribute, &card->shared_bytes, kMostSharedPerBlock, device);
     CALL(driver, cuMemGetInfo_v2, &card->free_bytes, &card->total_bytes);
     CALL(cublas, cublasCreate_v2, &cublas_handle);
     CALL(cublas, cublasSetMathMode, cublas_handle, kNoReducedPrecisionReduction);

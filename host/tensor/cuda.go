@@ -19,6 +19,8 @@ type GPU struct {
 	Name                  string
 	Capability            int // 90 for compute capability 9.0
 	FreeBytes, TotalBytes int64
+
+	sharedBytes int // the most that one block of threads may have
 }
 
 // BFloat16 reports whether the GPU has bfloat16 tensor cores.
@@ -53,7 +55,10 @@ func OpenGPU(index int) *GPU {
 	if gpu == nil {
 		var card C.Card
 		check(C.cuda_select(C.int(index), &card))
-		gpu = &GPU{Device(index), C.GoString(&card.name[0]), int(card.major*10 + card.minor), int64(card.free_bytes), int64(card.total_bytes)}
+		gpu = &GPU{
+			Device: Device(index), Name: C.GoString(&card.name[0]), Capability: int(card.major*10 + card.minor),
+			FreeBytes: int64(card.free_bytes), TotalBytes: int64(card.total_bytes), sharedBytes: int(card.shared_bytes),
+		}
 	}
 	return gpu
 }
@@ -93,9 +98,9 @@ func launchRowsOnGPU(kernel rowKernel, rows, width int, args unsafe.Pointer) {
 }
 
 func attendOnGPU(args *C.AttentionArgs, layout *Layout) {
-	p, heads := attentionProgram(args), int(args.q.columns/args.head_width)
+	p, heads := gpu.attentionProgram(DType(args.q.dtype), int(args.head_width)), int(args.q.columns/args.head_width)
 	if layout.Groups > 0 {
-		p.launchTiles("attend", layout.Groups, heads, layout.MostQueries, 3, args)
+		p.launchTiles("attend", layout.Groups, heads, layout.MostQueries, forwardTiles, args)
 	}
 	if layout.Lone > 0 {
 		warps := min(max(1, fillingThreads/32/(layout.Lone*heads)), mostLoneWarps)
@@ -104,22 +109,32 @@ func attendOnGPU(args *C.AttentionArgs, layout *Layout) {
 }
 
 func attendBackwardOnGPU(args *C.AttentionArgs, layout *Layout) {
-	p := attentionProgram(args)
-	p.launchTiles("attend_queries_backward", layout.Groups, int(args.q.columns/args.head_width), layout.MostQueries, 4, args)
-	p.launchTiles("attend_keys_backward", layout.Groups, int(args.k.columns/args.head_width), layout.MostKeys, 4, args)
+	p := gpu.attentionProgram(DType(args.q.dtype), int(args.head_width))
+	p.launchTiles("attend_queries_backward", layout.Groups, int(args.q.columns/args.head_width), layout.MostQueries, backwardTiles, args)
+	p.launchTiles("attend_keys_backward", layout.Groups, int(args.k.columns/args.head_width), layout.MostKeys, backwardTiles, args)
 }
 
-func attentionProgram(args *C.AttentionArgs) program {
-	if args.head_width%16 != 0 {
-		Fail(fault.Input("a GPU takes attention heads whose width is a multiple of 16, not %d: set model.device to cpu", args.head_width))
+// How many of the head tiles in kernels/cuda_attention.h's Shared each way uses.
+const forwardTiles, backwardTiles = 3, 4
+
+// attentionProgram takes smaller tiles where the usual ones would not fit a block's shared memory.
+func (g *GPU) attentionProgram(dtype DType, headWidth int) program {
+	const strip = 16
+	for p := (program{dtype: dtype, headWidth: headWidth, tile: 128 / dtype.Size()}); p.tile >= strip && headWidth%strip == 0; p.tile /= 2 {
+		if p.sharedBytes(backwardTiles) <= g.sharedBytes {
+			return p
+		}
 	}
-	return program{dtype: DType(args.q.dtype), headWidth: int(args.head_width)}
+	Fail(fault.Input("this GPU cannot take attention heads of width %d: the width must be a multiple of %d that fits its shared memory; "+
+		"set model.device to cpu", headWidth, strip))
+	return program{}
 }
 
-// launchTiles gives each block the part of kernels/cuda_attention.h's Shared that holds headTiles tiles.
+func (p program) sharedBytes(headTiles int) int {
+	const rowPadding, queryBytes = 8, 32
+	return p.tile * (p.dtype.Size()*headTiles*(p.headWidth+rowPadding) + queryBytes)
+}
+
 func (p program) launchTiles(entry string, groups, heads, rows, headTiles int, args *C.AttentionArgs) {
-	const queryBytes = 32
-	tile := p.tile()
-	shared := tile * (p.dtype.Size()*headTiles*(p.headWidth+8) + queryBytes)
-	p.launch(entry, [3]int{groups, heads, (rows + tile - 1) / tile}, 2*tile, shared, unsafe.Pointer(args))
+	p.launch(entry, [3]int{groups, heads, (rows + p.tile - 1) / p.tile}, 2*p.tile, p.sharedBytes(headTiles), unsafe.Pointer(args))
 }

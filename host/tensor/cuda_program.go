@@ -26,11 +26,10 @@ type program struct {
 	row       rowKernel
 	dtype     DType
 	headWidth int
+	tile      int // the rows that one block takes
 }
 
 const mostLoneWarps = 8
-
-func (p program) tile() int { return 128 / p.dtype.Size() }
 
 func (p program) source() string {
 	var source strings.Builder
@@ -40,7 +39,7 @@ func (p program) source() string {
 		files = append(files[:3], "cuda_tiles.h", "cuda_attention.h", "cuda_decoding.h")
 		element := map[DType]string{Float32: "float", BFloat16: "unsigned short"}[p.dtype]
 		fmt.Fprintf(&source, "typedef %s Element;\nconstexpr int kHeadWidth = %d, kTile = %d, kMostLoneWarps = %d;\n",
-			element, p.headWidth, p.tile(), mostLoneWarps)
+			element, p.headWidth, p.tile, mostLoneWarps)
 	}
 	for _, name := range files {
 		text, err := kernelSources.ReadFile("kernels/" + name)
