@@ -133,18 +133,11 @@ func (e *Evaluation) vote(ctx context.Context, all []rows.Row, inputs []string, 
 		return nil, err
 	}
 	defer chooser.Close()
-	for part := range slices.Chunk(all, mbr.RegressedRows) {
-		pools, err := voters(ctx, chooser, inputs[len(answers):][:len(part)])
-		if err != nil {
-			return nil, err
-		}
-		chosen, err := chooser.Choose(ctx, part, pools)
-		if err != nil {
-			return nil, err
-		}
-		for i, place := range chosen {
-			answers = append(answers, pools[i][place].Text)
-		}
+	winners, err := chooser.Choose(ctx, all, func(first, count int) ([][]mbr.Candidate, error) {
+		return voters(ctx, chooser, inputs[first:][:count])
+	})
+	for _, winner := range winners {
+		answers = append(answers, winner.Text)
 	}
-	return answers, nil
+	return answers, err
 }

@@ -3,7 +3,6 @@ package incontext
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/preceptor-ml/preceptor/host/config"
 	"github.com/preceptor-ml/preceptor/host/fault"
@@ -75,49 +74,42 @@ func (c *Choice) Among(
 	if err != nil {
 		return nil, err
 	}
-	for i := range outputs {
+	all := make([]rows.Row, len(examples))
+	for i, example := range examples {
 		// The usual output comes first, and so wins a tie.
-		outputs[i] = append([]summarizer.Output{usual[i]}, outputs[i]...)
+		all[i], outputs[i] = example.Row, append([]summarizer.Output{usual[i]}, outputs[i]...)
 	}
 	bar := progress.New("vote on "+label, len(examples))
 	defer bar.Done()
-	var chosen []summarizer.Output
-	for part := range slices.Chunk(examples, mbr.RegressedRows) {
-		winners, err := c.vote(ctx, part, outputs[len(chosen):])
-		if err != nil {
-			return nil, err
+	winners, err := c.Choose(ctx, all, func(first, count int) ([][]mbr.Candidate, error) {
+		defer bar.Add(count)
+		return c.pools(ctx, all[first:][:count], outputs[first:])
+	})
+	chosen := make([]summarizer.Output, len(winners))
+	for i, winner := range winners {
+		if chosen[i] = (summarizer.Output{Text: winner.Text, Finished: true}); winner.Place < len(outputs[i]) {
+			chosen[i] = outputs[i][winner.Place]
 		}
-		chosen = append(chosen, winners...)
-		bar.Add(len(part))
 	}
-	return chosen, nil
+	return chosen, err
 }
 
-func (c *Choice) vote(ctx context.Context, examples []prompt.Example, outputs [][]summarizer.Output) ([]summarizer.Output, error) {
-	all, pools := make([]rows.Row, len(examples)), make([][]mbr.Candidate, len(examples))
-	for i, example := range examples {
-		all[i] = example.Row
+// pools lists each row's outputs, and after them the training targets that vote.
+func (c *Choice) pools(ctx context.Context, all []rows.Row, outputs [][]summarizer.Output) ([][]mbr.Candidate, error) {
+	pools := make([][]mbr.Candidate, len(all))
+	for i, row := range all {
 		for o, output := range outputs[i] {
 			weight := 1 / float64(len(outputs[i]))
 			pools[i] = append(pools[i], mbr.Candidate{Text: output.Text, Weight: weight, Eligible: output.Finished || o == 0})
 		}
-		pools[i] = append(pools[i], c.Neighbours(c.neighbours[all[i].Index], c.library.targets)...)
+		pools[i] = append(pools[i], c.Neighbours(c.neighbours[row.Index], c.library.targets)...)
 	}
-	if c.library.config.MBR.Regression > 0 {
-		weights, err := c.library.regress(ctx, all)
-		if err != nil {
-			return nil, err
-		}
-		for i := range pools {
-			pools[i] = append(pools[i], c.Regressed(weights[i], c.library.targets)...)
-		}
+	if c.library.config.MBR.Regression == 0 {
+		return pools, nil
 	}
-	places, err := c.Choose(ctx, all, pools)
-	chosen := make([]summarizer.Output, len(places))
-	for i, place := range places {
-		if chosen[i] = (summarizer.Output{Text: pools[i][place].Text, Finished: true}); place < len(outputs[i]) {
-			chosen[i] = outputs[i][place]
-		}
+	weights, err := c.library.regress(ctx, all)
+	for i := range weights {
+		pools[i] = append(pools[i], c.Regressed(weights[i], c.library.targets)...)
 	}
-	return chosen, err
+	return pools, err
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/preceptor-ml/preceptor/plugins"
 )
 
-// blockPairs bounds the pairs that are held in memory at once.
-const blockPairs = 1 << 15
+// blockRows and blockPairs bound the pools and the pairs that are held in memory at once.
+const blockRows, blockPairs = 64, 1 << 15
 
 // Candidate is a text that stands for the unknown reference with some weight and, if eligible, may be chosen.
 type Candidate struct {
@@ -58,16 +58,31 @@ func Open(ctx context.Context, registry *plugins.Registry, settings config.MBR, 
 	return c, nil
 }
 
-// Choose returns, for each row, the place of the eligible candidate with the highest expected utility, and the first
-// such among equals. A row's own target is never seen: each candidate takes its place in turn.
-func (c *Chooser) Choose(ctx context.Context, all []rows.Row, pools [][]Candidate) ([]int, error) {
-	chosen := make([]int, len(all))
-	for start := 0; start < len(all); {
+// Pools returns the candidates of count consecutive rows.
+type Pools func(first, count int) ([][]Candidate, error)
+
+// Winner is the candidate that a row chose.
+type Winner struct {
+	Text  string
+	Place int // in the row's pool
+}
+
+// Choose returns, for each row, the eligible candidate with the highest expected utility, and the first such among
+// equals. A row's own target is never seen: each candidate takes its place in turn.
+func (c *Chooser) Choose(ctx context.Context, all []rows.Row, gather Pools) (winners []Winner, err error) {
+	var pools [][]Candidate
+	for len(winners) < len(all) {
+		if len(pools) == 0 {
+			if pools, err = gather(len(winners), min(blockRows, len(all)-len(winners))); err != nil {
+				return nil, err
+			}
+		}
 		var block []ballot
 		var pairs []rows.Row
-		for row := start; row < len(all) && len(pairs) < blockPairs; row++ {
-			block = append(block, newBallot(pools[row]))
-			pairs = block[len(block)-1].appendPairs(pairs, all[row])
+		for ; len(pools) > 0 && len(pairs) < blockPairs; pools = pools[1:] {
+			b := newBallot(pools[0])
+			pairs = b.appendPairs(pairs, all[len(winners)+len(block)])
+			block = append(block, b)
 		}
 		table, err := c.Score(ctx, pairs)
 		if err != nil {
@@ -75,11 +90,12 @@ func (c *Chooser) Choose(ctx context.Context, all []rows.Row, pools [][]Candidat
 		}
 		utilities := table.Weighted(c.weights)
 		for _, b := range block {
-			chosen[start], utilities = b.count(utilities)
-			start++
+			var place int
+			place, utilities = b.count(utilities)
+			winners = append(winners, Winner{b.pool[place].Text, place})
 		}
 	}
-	return chosen, nil
+	return winners, nil
 }
 
 // ballot is a pool with equal texts merged, so that no pair is scored twice.

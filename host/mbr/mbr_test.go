@@ -27,13 +27,18 @@ func samples(texts ...string) (pool []mbr.Candidate) {
 	return pool
 }
 
-func choose(t *testing.T, chooser *mbr.Chooser, pools ...[]mbr.Candidate) []int {
+func choose(t *testing.T, chooser *mbr.Chooser, pools ...[]mbr.Candidate) (chosen []int) {
 	t.Helper()
 	// The row's own answer would favour the first candidate.
 	row := rows.New().With("target", "rib fracture").With("completion", "rib fracture")
-	chosen, err := chooser.Choose(t.Context(), slices.Repeat([]rows.Row{row}, len(pools)), pools)
+	winners, err := chooser.Choose(t.Context(), slices.Repeat([]rows.Row{row}, len(pools)), func(first, count int) ([][]mbr.Candidate, error) {
+		return pools[first:][:count], nil
+	})
 	if err != nil {
 		t.Fatal(err)
+	}
+	for _, winner := range winners {
+		chosen = append(chosen, winner.Place)
 	}
 	return chosen
 }

@@ -13,8 +13,6 @@ const (
 	mostVoters = 2048
 	// mostCopied is how many of the regression's heaviest targets may be the output, if any may.
 	mostCopied = 16
-	// RegressedRows is how many rows' votes are worth holding in memory at once.
-	RegressedRows = 64
 )
 
 // Neighbours turns retrieved rows' targets into candidates, each the heavier the nearer it is.
