@@ -36,9 +36,10 @@ type benchCase struct {
 	job         job
 	model, peer string
 	rows        int
-	batch       int     // rows in an optimizer step
-	peerBatch   int     // rows that the peer computes at once: the fastest setting found
-	newTokens   int     // the limit in generation
+	batch       int // rows in an optimizer step
+	peerBatch   int // rows that the peer computes at once: the fastest setting found
+	newTokens   int // the limit in generation
+	beams       int
 	target      float64 // the ratio to reach
 
 	long     bool // dialogues, in place of radiology reports
@@ -56,14 +57,21 @@ var cases = []benchCase{
 	{name: "generate-smollm", group: "cpu", job: generate, model: smolLM, peer: transformers, rows: 640, peerBatch: 32, newTokens: 32, target: 3},
 	{name: "generate-smollm-llama", group: "cpu", job: generate, model: smolLM, peer: llamaCpp, rows: 640, peerBatch: 32, newTokens: 32, target: 1},
 
-	{name: "sft-t5-base", group: "cpu-more", job: sft, model: t5Base, peer: transformers, rows: 240, batch: 24, peerBatch: 6, target: 1},
+	{name: "sft-t5-base", group: "cpu-more", job: sft, model: t5Base, peer: transformers, rows: 240, batch: 24, peerBatch: 3, target: 1},
+	{name: "dpo-t5-base", group: "cpu-more", job: dpo, model: t5Base, peer: trl, rows: 96, batch: 8, peerBatch: 4, target: 1},
 	{name: "sft-t5-long", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 16, batch: 8, peerBatch: 1, target: 1, long: true},
 	{name: "sft-smollm-long", group: "cpu-more", job: sft, model: smolLM, peer: transformers, rows: 8, batch: 4, peerBatch: 1, target: 2, long: true},
 	{name: "dpo-smollm-long", group: "cpu-more", job: dpo, model: smolLM, peer: trl, rows: 4, batch: 2, peerBatch: 1, target: 2, long: true},
 	{name: "sft-t5-batch-1", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 240, batch: 1, peerBatch: 1, target: 1},
+	{name: "dpo-t5-batch-1", group: "cpu-more", job: dpo, model: t5Small, peer: trl, rows: 160, batch: 1, peerBatch: 1, target: 1},
 	{name: "sft-t5-batch-64", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 768, batch: 64, peerBatch: 8, target: 1},
-	{name: "sft-t5-float32", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 360, batch: 24, peerBatch: 6, target: 1, float32: true},
+	{name: "sft-t5-float32", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 360, batch: 24, peerBatch: 3, target: 1, float32: true},
 	{name: "sft-t5-10x", group: "cpu-more", job: sft, model: t5Small, peer: transformers, rows: 14400, batch: 24, peerBatch: 6, target: 1},
+
+	{name: "generate-t5-base", group: "cpu-generate", job: generate, model: t5Base, peer: cTranslate2, rows: 480, peerBatch: 32, newTokens: 128, target: 1, tuned: true},
+	{name: "generate-t5-beams", group: "cpu-generate", job: generate, model: t5Small, peer: cTranslate2, rows: 720, peerBatch: 32, newTokens: 128, beams: 4, target: 1, tuned: true},
+	{name: "generate-t5-long", group: "cpu-generate", job: generate, model: t5Small, peer: cTranslate2, rows: 48, peerBatch: 4, newTokens: 128, target: 1, long: true},
+	{name: "generate-smollm-long", group: "cpu-generate", job: generate, model: smolLM, peer: llamaCpp, rows: 16, peerBatch: 16, newTokens: 128, target: 1, long: true},
 
 	{name: "sft-xl", group: "gpu", job: sft, model: t5XL, peer: transformers, rows: 4800, batch: 24, peerBatch: 24, target: 5, validate: true},
 	{name: "dpo-xl", group: "gpu", job: dpo, model: t5XL, peer: transformers, rows: 1200, batch: 8, peerBatch: 8, target: 5},

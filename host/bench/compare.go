@@ -140,6 +140,7 @@ func (t trial) runPeer(ctx context.Context) (m measurement, err error) {
 		batch = t.peerBatch
 		arguments = []string{
 			"--engine", t.peer, "--adapter", t.adapter, "--max-new-tokens", strconv.Itoa(t.newTokens), "--output", t.path(peerOutputs),
+			"--beams", strconv.Itoa(max(t.beams, 1)),
 		}
 	}
 	switch t.peer {
@@ -152,8 +153,11 @@ func (t trial) runPeer(ctx context.Context) (m measurement, err error) {
 		}
 		arguments = append(arguments, "--llama-server", server)
 	}
+	if t.peerNF4 {
+		arguments = append(arguments, "--nf4")
+	}
 	command, err := script(ctx, pins, name, append(arguments, t.path(inputs),
-		"--model", t.weights, "--device", t.device, "--dtype", dtype, "--batch-size", strconv.Itoa(batch))...)
+		"--model", t.weights, "--device", t.device, "--dtype", dtype, "--batch-size", strconv.Itoa(batch), "--seed", strconv.Itoa(t.seed))...)
 	if err != nil {
 		return m, err
 	}
@@ -169,7 +173,7 @@ func (t trial) runPeer(ctx context.Context) (m measurement, err error) {
 func (t trial) runPreceptor(ctx context.Context, settings []string) (measurement, error) {
 	if t.job == generate {
 		arguments := []string{"generate", t.path(inputs), "-o", t.path(outputs)}
-		settings = append(settings, "generate.max_new_tokens="+strconv.Itoa(t.newTokens))
+		settings = append(settings, "generate.max_new_tokens="+strconv.Itoa(t.newTokens), "generate.beams="+strconv.Itoa(max(t.beams, 1)))
 		if t.tuned {
 			settings = append(settings, "model.adapter="+t.adapter)
 		}
@@ -190,7 +194,7 @@ func (t trial) runPreceptor(ctx context.Context, settings []string) (measurement
 }
 
 func (t trial) preceptor(ctx context.Context, arguments []string, settings ...string) *exec.Cmd {
-	model := []string{"model.id=" + t.weights, "model.device=" + t.device}
+	model := []string{"model.id=" + t.weights, "model.device=" + t.device, "seed=" + strconv.Itoa(t.seed)}
 	if t.float32 {
 		model = append(model, "model.dtype=float32")
 	}

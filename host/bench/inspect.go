@@ -33,7 +33,8 @@ func (t trial) inspect(ctx context.Context, r *result) error {
 	case t.held != nil:
 		r.Preceptor.ValidationLoss, ours = t.validationLoss(ctx, "model.adapter="+t.path(ourAdapter))
 		if !t.alone {
-			r.Peer.ValidationLoss, peer = t.validationLoss(ctx, "model.adapter="+t.path(peerAdapter), "model.quantization=none")
+			base := map[bool]string{false: "none", true: "nf4"}[t.peerNF4]
+			r.Peer.ValidationLoss, peer = t.validationLoss(ctx, "model.adapter="+t.path(peerAdapter), "model.quantization="+base)
 		}
 	}
 	return errors.Join(ours, peer)

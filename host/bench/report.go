@@ -24,6 +24,7 @@ type report struct {
 	Sample    bool               `json:"sample"` // the rows were made from the demo's sample
 	Ceilings  map[string]float64 `json:"ceilings"`
 	Overrides []string           `json:"overrides,omitempty"`
+	PeerNF4   bool               `json:"peer_nf4,omitempty"`
 	Results   []result           `json:"results"`
 }
 
@@ -77,6 +78,9 @@ func (r report) print(w io.Writer) {
 		r.Device, runtime.NumCPU(), r.Ceilings["bfloat16"], r.Ceilings["float32"])
 	if r.Sample {
 		fmt.Fprintln(w, "The rows were made from the demo's model-written sample. -data names real ones.")
+	}
+	if r.PeerNF4 {
+		fmt.Fprintln(w, "The peer ran in NF4, which is not its fastest setting.")
 	}
 	if r.Overrides != nil {
 		fmt.Fprintln(w, "Preceptor ran with", strings.Join(r.Overrides, " "))

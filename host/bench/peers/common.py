@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import torch
 from peft import LoraConfig, get_peft_model
-from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, PreTrainedModel
+from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM, BitsAndBytesConfig, PreTrainedModel
 
 CORES = len(os.sched_getaffinity(0))
 # cuDNN's attention prepares each new shape, so uneven batches should be faster without it. This is not timed.
@@ -23,6 +23,8 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     arguments.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
     arguments.add_argument("--dtype", default="bfloat16", choices=["float32", "bfloat16"])
     arguments.add_argument("--batch-size", type=int, required=True)
+    arguments.add_argument("--seed", type=int, default=0)
+    arguments.add_argument("--nf4", action="store_true", help="4-bit weights, which make the peer slower")
     return arguments
 
 
@@ -37,16 +39,38 @@ def write_outputs(path: str, rows: list[dict[str, str]], outputs: list[str]) -> 
 
 
 def load_model(args: argparse.Namespace) -> PreTrainedModel:
-    """Unquantized, because bitsandbytes' 4-bit weights make the peer slower."""
     seq2seq = AutoConfig.from_pretrained(args.model).is_encoder_decoder
     family = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
-    return family.from_pretrained(args.model, dtype=getattr(torch, args.dtype), device_map=args.device)
+    options = {"dtype": getattr(torch, args.dtype), "device_map": args.device}
+    if args.nf4:
+        options["quantization_config"] = BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=options["dtype"],
+        )
+    return family.from_pretrained(args.model, **options)
 
 
 def with_lora(model: PreTrainedModel) -> torch.nn.Module:
     """The papers' adapter: rank 8, alpha 32, dropout 0.1, on the query and value projections."""
     task = "SEQ_2_SEQ_LM" if model.config.is_encoder_decoder else "CAUSAL_LM"
     return get_peft_model(model, LoraConfig(r=8, lora_alpha=32, lora_dropout=0.1, task_type=task))
+
+
+def trainer_settings(args: argparse.Namespace, folder: str) -> dict[str, object]:
+    """One epoch of transformers' Trainer, which saves and reports nothing."""
+    return {
+        "output_dir": folder,
+        "num_train_epochs": 1,
+        "per_device_train_batch_size": args.micro_batch,
+        "gradient_accumulation_steps": args.batch_size // args.micro_batch,
+        "use_cpu": args.device == "cpu",
+        "save_strategy": "no",
+        "report_to": [],
+        "disable_tqdm": True,
+        "seed": args.seed,
+    }
 
 
 @contextmanager

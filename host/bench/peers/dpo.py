@@ -2,7 +2,7 @@
 
 import tempfile
 
-from common import load_model, parser, read_rows, timed, with_lora
+from common import load_model, parser, read_rows, timed, trainer_settings, with_lora
 from datasets import Dataset
 from transformers import AutoTokenizer, set_seed
 from trl import DPOConfig, DPOTrainer
@@ -10,17 +10,14 @@ from trl import DPOConfig, DPOTrainer
 arguments = parser(__doc__)
 arguments.add_argument("--micro-batch", type=int, required=True)
 args = arguments.parse_args()
-set_seed(0)
+set_seed(args.seed)
 
 rows = read_rows(args.rows)
 model = with_lora(load_model(args))
 tokenizer = AutoTokenizer.from_pretrained(args.model)
 with tempfile.TemporaryDirectory() as scratch:
     config = DPOConfig(
-        output_dir=scratch,
-        num_train_epochs=1,
-        per_device_train_batch_size=args.micro_batch,
-        gradient_accumulation_steps=args.batch_size // args.micro_batch,
+        **trainer_settings(args, scratch),
         learning_rate=1e-5,
         optim="rmsprop",
         beta=0.1,
@@ -29,11 +26,6 @@ with tempfile.TemporaryDirectory() as scratch:
         precompute_ref_log_probs=False,  # slower for one epoch
         gradient_checkpointing=False,  # on by default, and slower
         bf16=False,  # the weights' type decides, not autocast
-        use_cpu=args.device == "cpu",
-        save_strategy="no",
-        report_to=[],
-        disable_tqdm=True,
-        seed=0,
     )
     with timed():
         DPOTrainer(model=model, args=config, train_dataset=Dataset.from_list(rows), processing_class=tokenizer).train()

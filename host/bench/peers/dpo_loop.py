@@ -12,7 +12,7 @@ IGNORED = -100
 arguments = parser(__doc__)
 arguments.add_argument("--micro-batch", type=int, required=True)
 args = arguments.parse_args()
-set_seed(0)
+set_seed(args.seed)
 
 rows = read_rows(args.rows)
 model = with_lora(load_model(args)).eval()  # DPO trains with all dropout off

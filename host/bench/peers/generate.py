@@ -1,4 +1,4 @@
-"""Greedy generation with transformers, CTranslate2 or llama.cpp's server, on prompt rows sorted by length."""
+"""Generation with transformers, CTranslate2 or llama.cpp's server, on prompt rows sorted by length."""
 
 import tempfile
 from collections.abc import Callable, Iterator
@@ -16,6 +16,7 @@ arguments.add_argument("--adapter", help="a PEFT adapter")
 arguments.add_argument("--engine", default="transformers", choices=["transformers", "ctranslate2", "llama.cpp"])
 arguments.add_argument("--llama-server", default="llama-server")
 arguments.add_argument("--max-new-tokens", type=int, required=True)
+arguments.add_argument("--beams", type=int, default=1, help="llama.cpp has none")
 arguments.add_argument("--output", required=True, help="JSON Lines: each row with its output")
 args = arguments.parse_args()
 
@@ -34,7 +35,7 @@ def with_transformers() -> Iterator[Generator]:
         for start in range(0, len(prompts), args.batch_size):
             batch = tokenizer(prompts[start : start + args.batch_size], padding=True, return_tensors="pt")
             batch = {name: batch[name].to(model.device) for name in ("input_ids", "attention_mask")}
-            ids = model.generate(**batch, max_new_tokens=args.max_new_tokens, do_sample=False)
+            ids = model.generate(**batch, max_new_tokens=args.max_new_tokens, do_sample=False, num_beams=args.beams)
             outputs += (ids if seq2seq else ids[:, batch["input_ids"].shape[1] :]).tolist()
         return outputs
 
@@ -56,7 +57,7 @@ def with_ctranslate2() -> Iterator[Generator]:
     def generate(prompts: list[str]) -> list[list[int]]:
         sources = [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(prompts).input_ids]
         results = translator.translate_batch(
-            sources, max_batch_size=args.batch_size, beam_size=1, max_decoding_length=args.max_new_tokens
+            sources, max_batch_size=args.batch_size, beam_size=args.beams, max_decoding_length=args.max_new_tokens
         )
         return [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
 

@@ -2,14 +2,14 @@
 
 import tempfile
 
-from common import load_model, parser, read_rows, timed, with_lora
+from common import load_model, parser, read_rows, timed, trainer_settings, with_lora
 from transformers import AutoTokenizer, DataCollatorForSeq2Seq, Trainer, TrainingArguments, set_seed
 
 arguments = parser(__doc__)
 arguments.add_argument("--micro-batch", type=int, required=True)
 arguments.add_argument("--output", help="folder for the adapter")
 args = arguments.parse_args()
-set_seed(0)
+set_seed(args.seed)
 
 tokenizer = AutoTokenizer.from_pretrained(args.model)
 model = with_lora(load_model(args))
@@ -29,18 +29,10 @@ with tempfile.TemporaryDirectory() as scratch:
         train_dataset=[encode(row) for row in read_rows(args.rows)],
         data_collator=DataCollatorForSeq2Seq(tokenizer),
         args=TrainingArguments(
-            output_dir=scratch,
-            num_train_epochs=1,
-            per_device_train_batch_size=args.micro_batch,
-            gradient_accumulation_steps=args.batch_size // args.micro_batch,
+            **trainer_settings(args, scratch),
             learning_rate=1e-3,
             warmup_steps=25,
             train_sampling_strategy="group_by_length",
-            use_cpu=args.device == "cpu",
-            save_strategy="no",
-            report_to=[],
-            disable_tqdm=True,
-            seed=0,
         ),
     )
     with timed():
