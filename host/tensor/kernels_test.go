@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -141,6 +142,25 @@ func TestChoiceRanksTiesByTheirOrder(t *testing.T) {
 		}
 		if want := 2 - math.Log(47+2*math.E+math.Exp(2)); math.Abs(float64(got[1])-want) > 1e-6 {
 			b.Errorf("the best has the log-probability %v, not %v", got[1], want)
+		}
+	})
+}
+
+func TestChoiceEqualsAStableSort(t *testing.T) {
+	onEachBench(t, func(b bench) {
+		for _, size := range []int{1, 9, 16, 255, 256, 257, 1000, 32128} {
+			logits, tokens := make([]float32, size), make([]int, size)
+			for i := range logits {
+				logits[i], tokens[i] = float32(b.IntN(1+size/3))/64, i // with ties
+			}
+			slices.SortStableFunc(tokens, func(x, y int) int { return cmp.Compare(logits[y], logits[x]) })
+			count := min(size, 40)
+			got := Choice{Count: count}.Choose(FromFloats(logits, 1, b.device)).Floats()
+			for place, token := range tokens[:count] {
+				if gap := got[2*place+1] - got[1] - (logits[token] - logits[tokens[0]]); int(got[2*place]) != token || gap*gap > 1e-8 {
+					b.Errorf("of %d tokens, place %d has %v, not token %d", size, place, got[2*place:][:2], token)
+				}
+			}
 		}
 	})
 }

@@ -25,9 +25,12 @@ void parallel(int count, const Task& task) {
 
 void attend(const AttentionArgs& a) {
   int parts = a.q.columns / a.head_width / heads_per_task(a), grouped = a.group_count * parts;
-  parallel(grouped + a.lone_count, [&](int task) {
+  // Neighbours are often beams or samples of one prompt, whose keys then stay in one core's cache.
+  int share = larger(1, smaller(8, a.lone_count / (8 * thread_count())));
+  parallel(grouped + divide_up(a.lone_count, share), [&](int task) {
     if (task < grouped) return attend_group(a, a.groups[task / parts], heads_of(a, task % parts));
-    (a.k.dtype == kBFloat16 ? attend_lone<true> : attend_lone<false>)(a, a.q.rows - a.lone_count + task - grouped);
+    int first = a.q.rows - a.lone_count + (task - grouped) * share;
+    for (int query = first; query < smaller(a.q.rows, first + share); query++) (a.k.dtype == kBFloat16 ? attend_lone<true> : attend_lone<false>)(a, query);
   });
 }
 

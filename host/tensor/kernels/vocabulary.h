@@ -59,28 +59,58 @@ KERNEL int sample(const ChooseArgs& a, Row logits, float peak, float draw) {
   return first;
 }
 
+// A row's logits in parts whose peaks are known, so that finding the next likeliest token reads one part.
+struct Ranking {
+  static constexpr int kParts = 16;
+  Row logits;
+  int count, length;
+  float peaks[kParts];
+
+  LAMBDA Ranking(Row row, int columns) : logits(row), count(columns), length((columns / (kParts * kLanes) + 1) * kLanes) {
+    for (int part = 0; part < kParts; part++) peaks[part] = max_in(part, [&](Row x, Lane i) LAMBDA { return x.get(i); });
+  }
+
+  template <class Term>
+  LAMBDA float max_in(int part, Term term) const {
+    Row x = logits.from(part * length);
+    return row_max(larger(0, smaller(length, count - part * length)), [&](Lane i) LAMBDA { return term(x, i); });
+  }
+
+  LAMBDA int best_part() const {
+    int best = 0;
+    for (int part = 1; part < kParts; part++) best = peaks[part] > peaks[best] ? part : best;
+    return best;
+  }
+
+  // Removes a part's first likeliest token, and returns it.
+  LAMBDA int take(int part) {
+    float peak = peaks[part], last = smaller(length, count - part * length) - 1;
+    int found = -max_in(part, [&](Row x, Lane i) LAMBDA { return pick(x.get(i) == peak, -to_real(index_of(i)), splat(-last)); });
+    peaks[part] = max_in(part, [&](Row x, Lane i) LAMBDA {
+      Real left = pick(index_of(i) == found, splat(-kInfinity), x.get(i));
+      x.set(i, left);
+      return left;
+    });
+    return part * length + found;
+  }
+};
+
 // Writes (token, log-probability) pairs: one sample, or without draws the likeliest tokens in order.
 KERNEL void choose(const ChooseArgs& a, int row) {
   int count = a.logits.columns;
   Row logits = row_of(a.logits, row);
-  float *raw = floats_of(a.logits, row), *out = floats_of(a.out, row);
-  float peak = row_max(count, [&](Lane i) LAMBDA { return logits.get(i); });
+  Ranking ranking(logits, count);
+  float *out = floats_of(a.out, row), peak = ranking.peaks[ranking.best_part()];
   float log_total = peak + log_of(row_sum(count, [&](Lane i) LAMBDA { return exp_of(logits.get(i) - peak); }));
   if (a.draws) {
     int token = sample(a, logits, peak, a.draws[row] * 0x1p-24f);
     put(out, token);
-    put(out + 1, raw[token] - log_total);
+    put(out + 1, floats_of(a.logits, row)[token] - log_total);
     return;
   }
-  for (int place = 0, token = 0; place < a.out.columns; place += 2) {
-    if (place) {
-      peak = row_max(count, [&](Lane i) LAMBDA {
-        logits.set(i, pick(index_of(i) == token, splat(-kInfinity), logits.get(i)));
-        return logits.get(i);
-      });
-    }
-    token = -row_max(count, [&](Lane i) LAMBDA { return pick(logits.get(i) == peak, -to_real(index_of(i)), splat(1 - count)); });
-    put(out + place, token);
-    put(out + place + 1, peak - log_total);
+  for (int place = 0; place < a.out.columns; place += 2) {
+    int part = ranking.best_part();
+    put(out + place + 1, ranking.peaks[part] - log_total);
+    put(out + place, ranking.take(part));
   }
 }
