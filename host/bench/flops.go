@@ -95,7 +95,9 @@ func countWork(c benchCase, model string, all []rows.Row) (work, error) {
 				length = c.newTokens
 			}
 			total.Tokens += length
-			completions = append(completions, float64(length))
+			for range max(c.beams, 1) {
+				completions = append(completions, float64(length))
+			}
 		}
 		total.GFLOP += 2 * passes * s.forward(float64(prompt), completions) / 1e9
 	}

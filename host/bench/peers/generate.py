@@ -57,7 +57,11 @@ def with_ctranslate2() -> Iterator[Generator]:
     def generate(prompts: list[str]) -> list[list[int]]:
         sources = [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(prompts).input_ids]
         results = translator.translate_batch(
-            sources, max_batch_size=args.batch_size, beam_size=args.beams, max_decoding_length=args.max_new_tokens
+            sources,
+            max_batch_size=args.batch_size,
+            beam_size=args.beams,
+            max_input_length=0,  # by default it reads only 1,024 tokens
+            max_decoding_length=args.max_new_tokens,
         )
         return [tokenizer.convert_tokens_to_ids(result.hypotheses[0]) for result in results]
 
