@@ -69,9 +69,7 @@ char* cuda_open(const char* libtorch_cuda, int* count) {
     // Batches differ in size, which would leave fixed segments full of gaps. A setting of the user's own wins.
     if (!getenv("PYTORCH_ALLOC_CONF")) setenv("PYTORCH_CUDA_ALLOC_CONF", "expandable_segments:True", 0);
     torch_cuda = open_library(libtorch_cuda);
-    // libtorch_cuda has brought these two in, from the folders that it names.
-    nvrtc = open_library("libnvrtc.so.13");
-    cublas = open_library("libcublas.so.13");
+    cublas = open_library("libcublas.so.13");  // libtorch_cuda has brought it in, from the folder that it names
     *count = at::detail::getCUDAHooks().deviceCount();
   });
 }
@@ -116,6 +114,7 @@ char* cuda_upload(void* to, const void* from, unsigned long bytes) {
 
 char* cuda_compile(const char* source, const char* architecture, char** binary, unsigned long* size) {
   return guarded([&] {
+    nvrtc = open_library("libnvrtc.so.13");  // libtorch_cuda brings it in too, but it needs no GPU
     void* program;
     const char* options[] = {architecture, "--std=c++17", "--device-as-default-execution-space", "--disable-warnings"};
     CALL(nvrtc, nvrtcCreateProgram, &program, source, (const char*)"kernels.cu", 0, nullptr, nullptr);

@@ -52,8 +52,8 @@ func (p program) source() string {
 }
 
 // binary compiles the program with NVRTC, or finds it in the cache.
-func (p program) binary() []byte {
-	source, architecture := p.source(), fmt.Sprintf("--gpu-architecture=sm_%d", gpu.Capability)
+func (p program) binary(capability int) []byte {
+	source, architecture := p.source(), fmt.Sprintf("--gpu-architecture=sm_%d", capability)
 	folder, cacheErr := private.CacheDir("cuda")
 	path := filepath.Join(folder, fmt.Sprintf("%x.cubin", sha256.Sum256([]byte(Describe().Version+architecture+source))))
 	if binary, err := os.ReadFile(path); cacheErr == nil && err == nil {
@@ -94,7 +94,7 @@ func (p program) launch(entry string, grid [3]int, threads, sharedBytes int, arg
 func (p program) load(entry string, sharedBytes int) (function unsafe.Pointer) {
 	module := modules[p]
 	if module == nil {
-		check(C.cuda_load(unsafe.Pointer(unsafe.SliceData(p.binary())), &module))
+		check(C.cuda_load(unsafe.Pointer(unsafe.SliceData(p.binary(gpu.Capability))), &module))
 		modules[p] = module
 	}
 	withString(entry, func(name *C.char) { check(C.cuda_function(module, name, C.int(sharedBytes), &function)) })
