@@ -153,8 +153,8 @@ func (t trial) runPeer(ctx context.Context) (m measurement, err error) {
 		}
 		arguments = append(arguments, "--llama-server", server)
 	}
-	if t.peerNF4 {
-		arguments = append(arguments, "--nf4")
+	if t.peerAlike && t.job == sft {
+		arguments = append(arguments, "--alike")
 	}
 	command, err := script(ctx, pins, name, append(arguments, t.path(inputs),
 		"--model", t.weights, "--device", t.device, "--dtype", dtype, "--batch-size", strconv.Itoa(batch), "--seed", strconv.Itoa(t.seed))...)

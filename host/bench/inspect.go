@@ -33,7 +33,7 @@ func (t trial) inspect(ctx context.Context, r *result) error {
 	case t.held != nil:
 		r.Preceptor.ValidationLoss, ours = t.validationLoss(ctx, "model.adapter="+t.path(ourAdapter))
 		if !t.alone {
-			base := map[bool]string{false: "none", true: "nf4"}[t.peerNF4]
+			base := map[bool]string{false: "none", true: "nf4"}[t.peerAlike]
 			r.Peer.ValidationLoss, peer = t.validationLoss(ctx, "model.adapter="+t.path(peerAdapter), "model.quantization="+base)
 		}
 	}

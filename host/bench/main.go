@@ -18,7 +18,7 @@ import (
 // bench holds what every case shares.
 type bench struct {
 	data, device, tokenizer string
-	alone, peerNF4          bool
+	alone, peerAlike        bool
 	seed                    int
 	overrides               []string           // KEY=VALUE settings for Preceptor
 	ceilings                map[string]float64 // GFLOP/s for each number type
@@ -40,7 +40,7 @@ func run(ctx context.Context) error {
 	flag.StringVar(&b.device, "device", "cpu", "cpu or cuda")
 	flag.StringVar(&b.tokenizer, "tokenizer", t5Small, "the `model` whose tokenizer the models with random weights get")
 	flag.BoolVar(&b.alone, "alone", false, "time Preceptor without the peers")
-	flag.BoolVar(&b.peerNF4, "peer-nf4", false, "quantize the peer too, to compare losses in sft-t5 and sft-smollm; it is slower so")
+	flag.BoolVar(&b.peerAlike, "peer-alike", false, "have SFT's peer quantize, shuffle and weigh tokens as Preceptor does, to compare losses")
 	flag.IntVar(&b.seed, "seed", 0, "both sides' `seed`")
 	scale := flag.Float64("scale", 1, "multiply each case's rows by this `factor`")
 	output := flag.String("o", "", "write the results to this JSON `file`, after each case")
@@ -60,7 +60,7 @@ func run(ctx context.Context) error {
 	if b.ceilings, err = b.measureCeilings(ctx); err != nil {
 		return err
 	}
-	report := report{Device: b.device, Sample: b.data == "", Ceilings: b.ceilings, Overrides: b.overrides, PeerNF4: b.peerNF4}
+	report := report{Device: b.device, Sample: b.data == "", Ceilings: b.ceilings, Overrides: b.overrides, PeerAlike: b.peerAlike}
 	var failures error
 	for _, c := range chosen {
 		result, err := b.compare(ctx, c.scaled(*scale))

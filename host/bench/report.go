@@ -24,7 +24,7 @@ type report struct {
 	Sample    bool               `json:"sample"` // the rows were made from the demo's sample
 	Ceilings  map[string]float64 `json:"ceilings"`
 	Overrides []string           `json:"overrides,omitempty"`
-	PeerNF4   bool               `json:"peer_nf4,omitempty"`
+	PeerAlike bool               `json:"peer_alike,omitempty"`
 	Results   []result           `json:"results"`
 }
 
@@ -79,8 +79,8 @@ func (r report) print(w io.Writer) {
 	if r.Sample {
 		fmt.Fprintln(w, "The rows were made from the demo's model-written sample. -data names real ones.")
 	}
-	if r.PeerNF4 {
-		fmt.Fprintln(w, "The peer ran in NF4, which is not its fastest setting.")
+	if r.PeerAlike {
+		fmt.Fprintln(w, "SFT's peer trained as Preceptor does, not with its fastest settings.")
 	}
 	if r.Overrides != nil {
 		fmt.Fprintln(w, "Preceptor ran with", strings.Join(r.Overrides, " "))

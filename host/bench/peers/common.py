@@ -24,7 +24,6 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     arguments.add_argument("--dtype", default="bfloat16", choices=["float32", "bfloat16"])
     arguments.add_argument("--batch-size", type=int, required=True)
     arguments.add_argument("--seed", type=int, default=0)
-    arguments.add_argument("--nf4", action="store_true", help="4-bit weights, which make the peer slower")
     return arguments
 
 
@@ -38,11 +37,11 @@ def write_outputs(path: str, rows: list[dict[str, str]], outputs: list[str]) -> 
         out.writelines(json.dumps({**row, "output": text}) + "\n" for row, text in zip(rows, outputs, strict=True))
 
 
-def load_model(args: argparse.Namespace) -> PreTrainedModel:
+def load_model(args: argparse.Namespace, nf4: bool = False) -> PreTrainedModel:
     seq2seq = AutoConfig.from_pretrained(args.model).is_encoder_decoder
     family = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
     options = {"dtype": getattr(torch, args.dtype), "device_map": args.device}
-    if args.nf4:
+    if nf4:
         options["quantization_config"] = BitsAndBytesConfig(
             load_in_4bit=True,
             bnb_4bit_quant_type="nf4",

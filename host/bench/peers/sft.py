@@ -8,11 +8,14 @@ from transformers import AutoTokenizer, DataCollatorForSeq2Seq, Trainer, Trainin
 arguments = parser(__doc__)
 arguments.add_argument("--micro-batch", type=int, required=True)
 arguments.add_argument("--output", help="folder for the adapter")
+arguments.add_argument("--alike", action="store_true", help="NF4, shuffled rows and equal tokens, which are slower")
 args = arguments.parse_args()
 set_seed(args.seed)
 
 tokenizer = AutoTokenizer.from_pretrained(args.model)
-model = with_lora(load_model(args))
+model = with_lora(load_model(args, nf4=args.alike))
+if args.alike and model.config.is_encoder_decoder:
+    args.micro_batch = args.batch_size  # Trainer weighs T5's micro-batches equally, however many tokens each has
 
 
 def encode(row: dict[str, str]) -> dict[str, list[int]]:
@@ -32,7 +35,7 @@ with tempfile.TemporaryDirectory() as scratch:
             **trainer_settings(args, scratch),
             learning_rate=1e-3,
             warmup_steps=25,
-            train_sampling_strategy="group_by_length",
+            train_sampling_strategy="random" if args.alike else "group_by_length",
         ),
     )
     with timed():
