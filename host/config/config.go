@@ -99,11 +99,12 @@ type Checkpoint struct {
 
 // Generate controls decoding.
 type Generate struct {
-	MaxNewTokens int     `json:"max_new_tokens" jsonschema:"minimum=1,maximum=65536"`
-	Beams        int     `json:"beams" jsonschema:"minimum=1,maximum=256"`
-	Temperature  float64 `json:"temperature" jsonschema:"minimum=0" jsonschema_description:"0 is greedy."`
-	TopK         int     `json:"top_k" jsonschema:"minimum=0" jsonschema_description:"Sample among this many tokens; 0 is all."`
-	TopP         float64 `json:"top_p" jsonschema:"exclusiveMinimum=0,maximum=1"`
+	MaxNewTokens  int     `json:"max_new_tokens" jsonschema:"minimum=1,maximum=65536"`
+	Beams         int     `json:"beams" jsonschema:"minimum=1,maximum=256"`
+	EarlyStopping bool    `json:"early_stopping,omitempty" jsonschema_description:"End a beam search once as many outputs as beams have ended."`
+	Temperature   float64 `json:"temperature" jsonschema:"minimum=0" jsonschema_description:"0 is greedy."`
+	TopK          int     `json:"top_k" jsonschema:"minimum=0" jsonschema_description:"Sample among this many tokens; 0 is all."`
+	TopP          float64 `json:"top_p" jsonschema:"exclusiveMinimum=0,maximum=1"`
 }
 
 // Plugin declares a plugin under a name of the user's choice.

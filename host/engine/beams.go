@@ -41,7 +41,7 @@ func (d *decoder) advanceBeams(j *job, chosen []float32, moves *rowMoves) {
 	}
 	slices.SortStableFunc(j.ended, func(a, b Output) int { return cmp.Compare(perToken(b), perToken(a)) })
 	j.ended = j.ended[:min(len(j.ended), d.Beams)]
-	if len(j.live) == 0 || len(j.ended) == d.Beams && perToken(j.live[0].Output) <= perToken(j.ended[d.Beams-1]) {
+	if len(j.live) == 0 || len(j.ended) == d.Beams && (d.EarlyStopping || perToken(j.live[0].Output) <= perToken(j.ended[d.Beams-1])) {
 		j.live, d.outputs[j.number] = nil, j.ended[:min(len(j.ended), d.Samples)]
 		return
 	}

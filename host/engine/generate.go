@@ -16,14 +16,15 @@ type Prompt struct {
 
 // GenerateOptions says how to choose tokens.
 type GenerateOptions struct {
-	MaxNewTokens int     // EOS included
-	Temperature  float64 // 0 takes the likeliest token
-	Samples      int     // outputs for each prompt; 0 stands for 1
-	Beams        int     // above 1, beam search, whose best outputs come first
-	TopK         int
-	TopP         float64
-	Stop         []int32           // tokens that end an output, besides the model's own
-	Progress     func(prompts int) // called with the number that have just finished
+	MaxNewTokens  int     // EOS included
+	Temperature   float64 // 0 takes the likeliest token
+	Samples       int     // outputs for each prompt; 0 stands for 1
+	Beams         int     // above 1, beam search, whose best outputs come first
+	EarlyStopping bool    // a beam search ends once Beams outputs have, though a live beam might still beat them
+	TopK          int
+	TopP          float64
+	Stop          []int32           // tokens that end an output, besides the model's own
+	Progress      func(prompts int) // called with the number that have just finished
 }
 
 // Output is one generated sequence.

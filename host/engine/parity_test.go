@@ -19,7 +19,7 @@ type golden struct {
 		Groups                            []Group
 		Targets                           []string
 		LogProbs, LogSumSquares, Gradient []float64
-		Greedy, Beam                      [][]int32
+		Greedy, Beam, EarlyBeam           [][]int32
 	}
 	Encoders map[string]struct {
 		Sequences   [][]int32
@@ -57,13 +57,17 @@ func TestFloat32EqualsTransformersAndPEFT(t *testing.T) {
 			relativelyWithin(t, "gradient", sampled(a, gradient, len(want.Gradient)), want.Gradient, 2e-4)
 			within(t, "log Σ p²", flatten(must(m.Score(a, want.Groups, ScoreOptions{LogSumSquares: true})).LogSumSquares), want.LogSumSquares, 2e-4)
 
-			for beams, wanted := range map[int][][]int32{1: want.Greedy, 3: want.Beam} {
+			for o, wanted := range map[*GenerateOptions][][]int32{
+				{MaxNewTokens: 20}:                                want.Greedy,
+				{MaxNewTokens: 20, Beams: 3}:                      want.Beam,
+				{MaxNewTokens: 20, Beams: 3, EarlyStopping: true}: want.EarlyBeam,
+			} {
 				var got [][]int32
-				for _, outputs := range must(m.Generate(t.Context(), a, promptsOf(want.Groups), GenerateOptions{MaxNewTokens: 20, Beams: beams})) {
+				for _, outputs := range must(m.Generate(t.Context(), a, promptsOf(want.Groups), *o)) {
 					got = append(got, outputs[0].IDs)
 				}
 				if diff := cmp.Diff(wanted, got, cmpopts.EquateEmpty()); diff != "" {
-					t.Errorf("%d beams: %s", beams, diff)
+					t.Errorf("%+v: %s", *o, diff)
 				}
 			}
 		})

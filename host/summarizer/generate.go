@@ -40,17 +40,19 @@ func (m *Model) Generate(
 	ctx context.Context, label string, tuning Tuning, examples []prompt.Example, d Decoding,
 ) ([][]Output, error) {
 	options := engine.GenerateOptions{
-		MaxNewTokens: d.MaxNewTokens, Samples: max(1, d.Samples), Beams: d.Beams,
+		MaxNewTokens: d.MaxNewTokens, Samples: max(1, d.Samples), Beams: d.Beams, EarlyStopping: d.EarlyStopping,
 		TopK: d.TopK, Temperature: d.Temperature, TopP: d.TopP,
 	}
 	if len(examples) > 0 {
 		// An empty answer is the EOS that training ends answers with, which some models' configs do not name.
 		options.Stop = m.Encoder.Completion(examples[0].Row, "")
 	}
+	settings := []any{options.MaxNewTokens, options.Samples, options.Beams, options.TopK, options.Temperature, options.TopP}
+	if options.EarlyStopping {
+		settings = append(settings, "early_stopping")
+	}
 	generated, err := inChunks(ctx, m, tuning, examples, work[engine.Prompt, []engine.Output]{
-		label:    label,
-		settings: []any{options.MaxNewTokens, options.Samples, options.Beams, options.TopK, options.Temperature, options.TopP},
-		copies:   options.Samples,
+		label: label, settings: settings, copies: options.Samples,
 		input: func(example prompt.Example) engine.Prompt {
 			return engine.Prompt{IDs: example.Prompt, Key: engine.Key(d.Seed, uint64(example.Row.Index))}
 		},

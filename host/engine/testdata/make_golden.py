@@ -94,7 +94,7 @@ def log_probs(model: Any, prompt: list[int], completion: list[int]) -> tuple[tor
     return everything.gather(1, labels.T)[:, 0], (2 * everything).logsumexp(-1)
 
 
-def generate(model: Any, prompt: list[int], beams: int) -> list[int]:
+def generate(model: Any, prompt: list[int], beams: int, **options: Any) -> list[int]:
     config = model.config
     plain = GenerationConfig(
         eos_token_id=config.eos_token_id,
@@ -103,7 +103,8 @@ def generate(model: Any, prompt: list[int], beams: int) -> list[int]:
     )
     model.generation_config = model.base_model.model.generation_config = plain
     ids = torch.tensor([prompt])
-    out = model.generate(input_ids=ids, attention_mask=torch.ones_like(ids), max_new_tokens=NEW_TOKENS, num_beams=beams)
+    options |= {"max_new_tokens": NEW_TOKENS, "num_beams": beams}
+    out = model.generate(input_ids=ids, attention_mask=torch.ones_like(ids), **options)
     new: list[int] = out[0, 1 if config.is_encoder_decoder else len(prompt) :].tolist()
     return new[: new.index(config.eos_token_id)] if config.eos_token_id in new else new
 
@@ -137,6 +138,7 @@ def adapted(model: Any, groups: list[Group], targets: Any, save: Path | None = N
         "Gradient": short(gradient[:: len(gradient) // GRADIENT_SAMPLES][:GRADIENT_SAMPLES]),
         "Greedy": [generate(model, g["Prompt"], 1) for g in groups],
         "Beam": [generate(model, g["Prompt"], BEAMS) for g in groups],
+        "EarlyBeam": [generate(model, g["Prompt"], BEAMS, early_stopping=True) for g in groups],
     }
 
 
