@@ -55,7 +55,7 @@ var cases = []benchCase{
 	{name: "sft-smollm", group: "cpu", job: sft, model: smolLM, peer: transformers, rows: 480, batch: 24, peerBatch: 3, target: 3, validate: true},
 	{name: "dpo-smollm", group: "cpu", job: dpo, model: smolLM, peer: trl, rows: 240, batch: 8, peerBatch: 2, target: 4},
 	{name: "generate-smollm", group: "cpu", job: generate, model: smolLM, peer: transformers, rows: 640, peerBatch: 32, newTokens: 32, target: 3},
-	{name: "generate-smollm-llama", group: "cpu", job: generate, model: smolLM, peer: llamaCpp, rows: 640, peerBatch: 32, newTokens: 32, target: 1},
+	{name: "generate-smollm-llama", group: "cpu", job: generate, model: smolLM, peer: llamaCpp, rows: 640, peerBatch: 64, newTokens: 32, target: 1},
 
 	{name: "sft-t5-base", group: "cpu-more", job: sft, model: t5Base, peer: transformers, rows: 240, batch: 24, peerBatch: 3, target: 1},
 	{name: "dpo-t5-base", group: "cpu-more", job: dpo, model: t5Base, peer: trl, rows: 96, batch: 8, peerBatch: 4, target: 1},
@@ -70,7 +70,7 @@ var cases = []benchCase{
 
 	{name: "generate-t5-base", group: "cpu-generate", job: generate, model: t5Base, peer: cTranslate2, rows: 480, peerBatch: 32, newTokens: 128, target: 1, tuned: true},
 	{name: "generate-t5-beams", group: "cpu-generate", job: generate, model: t5Small, peer: cTranslate2, rows: 720, peerBatch: 32, newTokens: 128, beams: 4, target: 1, tuned: true},
-	{name: "generate-t5-long", group: "cpu-generate", job: generate, model: t5Small, peer: cTranslate2, rows: 48, peerBatch: 4, newTokens: 128, target: 1, long: true},
+	{name: "generate-t5-long", group: "cpu-generate", job: generate, model: t5Small, peer: cTranslate2, rows: 48, peerBatch: 1, newTokens: 128, target: 1, long: true},
 	{name: "generate-smollm-long", group: "cpu-generate", job: generate, model: smolLM, peer: llamaCpp, rows: 16, peerBatch: 16, newTokens: 128, target: 1, long: true},
 
 	{name: "sft-xl", group: "gpu", job: sft, model: t5XL, peer: transformers, rows: 4800, batch: 24, peerBatch: 24, target: 5, validate: true},

@@ -173,7 +173,10 @@ func (t trial) runPeer(ctx context.Context) (m measurement, err error) {
 func (t trial) runPreceptor(ctx context.Context, settings []string) (measurement, error) {
 	if t.job == generate {
 		arguments := []string{"generate", t.path(inputs), "-o", t.path(outputs)}
-		settings = append(settings, "generate.max_new_tokens="+strconv.Itoa(t.newTokens), "generate.beams="+strconv.Itoa(max(t.beams, 1)))
+		settings = append(settings, "generate.max_new_tokens="+strconv.Itoa(t.newTokens))
+		if t.beams > 1 { // CTranslate2's search always stops early
+			settings = append(settings, "generate.beams="+strconv.Itoa(t.beams), "generate.early_stopping=true")
+		}
 		if t.tuned {
 			settings = append(settings, "model.adapter="+t.adapter)
 		}

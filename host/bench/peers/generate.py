@@ -16,7 +16,7 @@ arguments.add_argument("--adapter", help="a PEFT adapter")
 arguments.add_argument("--engine", default="transformers", choices=["transformers", "ctranslate2", "llama.cpp"])
 arguments.add_argument("--llama-server", default="llama-server")
 arguments.add_argument("--max-new-tokens", type=int, required=True)
-arguments.add_argument("--beams", type=int, default=1, help="llama.cpp has none")
+arguments.add_argument("--beams", type=int, default=1, help="for CTranslate2")
 arguments.add_argument("--output", required=True, help="JSON Lines: each row with its output")
 args = arguments.parse_args()
 
@@ -35,7 +35,7 @@ def with_transformers() -> Iterator[Generator]:
         for start in range(0, len(prompts), args.batch_size):
             batch = tokenizer(prompts[start : start + args.batch_size], padding=True, return_tensors="pt")
             batch = {name: batch[name].to(model.device) for name in ("input_ids", "attention_mask")}
-            ids = model.generate(**batch, max_new_tokens=args.max_new_tokens, do_sample=False, num_beams=args.beams)
+            ids = model.generate(**batch, max_new_tokens=args.max_new_tokens, do_sample=False)
             outputs += (ids if seq2seq else ids[:, batch["input_ids"].shape[1] :]).tolist()
         return outputs
 
