@@ -97,7 +97,7 @@ type Checkpoint struct {
 	Every Duration `json:"every" jsonschema_description:"Time between checkpoints, such as 30s or 2m."`
 }
 
-// Generate controls decoding.
+// Generate controls decoding. Its JSON enters the stages' keys, so a new field is omitempty: stored runs then stay current.
 type Generate struct {
 	MaxNewTokens  int     `json:"max_new_tokens" jsonschema:"minimum=1,maximum=65536"`
 	Beams         int     `json:"beams" jsonschema:"minimum=1,maximum=256"`

@@ -48,7 +48,7 @@ func (m *Model) Generate(
 		options.Stop = m.Encoder.Completion(examples[0].Row, "")
 	}
 	settings := []any{options.MaxNewTokens, options.Samples, options.Beams, options.TopK, options.Temperature, options.TopP}
-	if options.EarlyStopping {
+	if options.EarlyStopping { // only then, so that stored chunks keep their keys
 		settings = append(settings, "early_stopping")
 	}
 	generated, err := inChunks(ctx, m, tuning, examples, work[engine.Prompt, []engine.Output]{

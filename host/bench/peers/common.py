@@ -38,6 +38,7 @@ def write_outputs(path: str, rows: list[dict[str, str]], outputs: list[str]) -> 
 
 
 def load_model(args: argparse.Namespace, nf4: bool = False) -> PreTrainedModel:
+    """Unquantized by default, because bitsandbytes' 4-bit weights make the peer slower."""
     seq2seq = AutoConfig.from_pretrained(args.model).is_encoder_decoder
     family = AutoModelForSeq2SeqLM if seq2seq else AutoModelForCausalLM
     options = {"dtype": getattr(torch, args.dtype), "device_map": args.device}

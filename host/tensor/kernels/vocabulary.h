@@ -70,10 +70,12 @@ struct Ranking {
     for (int part = 0; part < kParts; part++) peaks[part] = max_in(part, [&](Row x, Lane i) LAMBDA { return x.get(i); });
   }
 
+  LAMBDA int size_of(int part) const { return larger(0, smaller(length, count - part * length)); }
+
   template <class Term>
   LAMBDA float max_in(int part, Term term) const {
     Row x = logits.from(part * length);
-    return row_max(larger(0, smaller(length, count - part * length)), [&](Lane i) LAMBDA { return term(x, i); });
+    return row_max(size_of(part), [&](Lane i) LAMBDA { return term(x, i); });
   }
 
   LAMBDA int best_part() const {
@@ -84,7 +86,7 @@ struct Ranking {
 
   // Removes a part's first likeliest token, and returns it.
   LAMBDA int take(int part) {
-    float peak = peaks[part], last = smaller(length, count - part * length) - 1;
+    float peak = peaks[part], last = size_of(part) - 1;
     int found = -max_in(part, [&](Row x, Lane i) LAMBDA { return pick(x.get(i) == peak, -to_real(index_of(i)), splat(-last)); });
     peaks[part] = max_in(part, [&](Row x, Lane i) LAMBDA {
       Real left = pick(index_of(i) == found, splat(-kInfinity), x.get(i));
